@@ -1,0 +1,57 @@
+"""A count of the changes made to any model's structure.
+
+While the count stands still, what was worked out from a model (a trace, a list of its parameters)
+holds without a look at each of its neurons.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+count = 0
+
+
+def note() -> None:
+    global count
+    count += 1
+
+
+class Noted:
+    """An object that notes each write to its attributes."""
+
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        note()
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        note()
+
+
+def _noting(method: Callable[..., Any]) -> Any:
+    def edit(self: "NotedList[Any]", *args: Any, **kwargs: Any) -> Any:
+        try:
+            return method(self, *args, **kwargs)
+        finally:
+            self.memo = None
+            note()
+
+    return edit
+
+
+class NotedList(list[T]):
+    """A list that notes each change, and then forgets the `memo` that its owner keeps on it."""
+
+    memo: Any = None
+
+    __setitem__, __delitem__ = _noting(list.__setitem__), _noting(list.__delitem__)
+    __iadd__, __imul__ = _noting(list.__iadd__), _noting(list.__imul__)
+    append, extend, insert = _noting(list.append), _noting(list.extend), _noting(list.insert)
+    pop, remove, clear = _noting(list.pop), _noting(list.remove), _noting(list.clear)
+    sort, reverse = _noting(list.sort), _noting(list.reverse)
+
+    def __reduce__(self) -> Any:
+        return NotedList, (list(self),)

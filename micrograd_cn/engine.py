@@ -1,0 +1,331 @@
+"""`Value`, a number that remembers the gate it came from, and `backward()`, the chain rule.
+
+>>> x, y, z = Value(-2), Value(5), Value(-4)
+>>> f = (x + y) * z
+>>> f.backward()
+>>> f.data, x.grad, y.grad, z.grad
+(-12.0, -4.0, -4.0, 3.0)
+"""
+
+from __future__ import annotations
+
+import operator
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+from . import ops
+from .closures import MicrogradNames, Unrecorded
+from .errors import DomainError
+from .maths import IEEE, is_real, to_float
+from .modes import Scope, active, mode, refuse_if_tracing
+from .ops import CUT, Op
+from .pickling import Picklable
+
+# Walks keep their notes on the nodes themselves (`_walk`, `_flow`), so they take turns.
+walking = threading.RLock()
+
+
+def topological_order(*roots: Value) -> list[Value]:
+    """Every node under the roots, each after all of its inputs."""
+    with walking:
+        walk, order = object(), []
+        stack: list[Any] = [*roots]
+        while stack:
+            node = stack.pop()
+            if node is None:  # the node beneath this marker now has all its inputs listed
+                order.append(stack.pop())
+            elif node._walk is not walk:
+                node._walk = walk
+                node._flow = CUT  # no gradient has reached it yet
+                if node.inputs:
+                    stack += (node, None)
+                    stack += node.inputs
+                else:
+                    order.append(node)
+        return order
+
+
+def backpropagate(root: Value, instead: Mapping[Value, Sequence[Any]] | None = None) -> list[Value]:
+    """Leave ∂root/∂node in the `_flow` of each node, and return the nodes. Hold `walking`.
+
+    `instead` replaces the recorded local gradients of some gates.
+    """
+    order = topological_order(root)
+    if order[0].rule is Unrecorded.OP:
+        Unrecorded.refuse_unless_mixed(order)
+    root._flow = 1.0
+    for gate in reversed(order):
+        upstream = gate._flow
+        if gate.inputs and upstream is not CUT:
+            local_grads = instead.get(gate, gate.local_grads) if instead else gate.local_grads
+            for node, local in zip(gate.inputs, local_grads):  # noqa: B905
+                if local is not CUT:
+                    node._flow += local * upstream  # the chain rule, summed over fan-out
+    return order
+
+
+def record(
+    rule: Op,
+    data: float,
+    operands: tuple[Any, ...],
+    inputs: tuple[Value, ...],
+    local_grads: tuple[float, ...],
+) -> Value:
+    """Make a gate whose value and local gradients are already worked out."""
+    gate = _blank(Value)
+    if active:
+        if not mode.recording:
+            rule, operands, inputs, local_grads = Unrecorded.OP, (), (), ()
+        elif mode.scope:
+            gate.scope = mode.scope
+    gate._data = data
+    gate._grad = 0.0
+    gate.rule = rule
+    gate.operands = operands
+    gate.inputs = inputs
+    gate.local_grads = local_grads
+    gate._walk = None
+    return gate
+
+
+def apply(op: Op, *operands: Any) -> Value:
+    """The forward pass of one gate: look up its value and local gradients in the table."""
+    if active and mode.tracer:
+        return mode.tracer.apply(op, operands)
+    numbers, constants = [], False
+    for x in operands:
+        if isinstance(x, Value):
+            numbers.append(x._data)
+        else:
+            numbers.append(to_float(x))
+            constants = True
+    try:
+        data = op.value(op.floats, *numbers)
+    except (ArithmeticError, ValueError) as error:
+        data = outside_domain(op, operands, numbers, error)
+    local_grads = tuple(op.local_grads(IEEE, data, *numbers))
+    if not constants:
+        return record(op, data, operands, operands, local_grads)
+    kept, inputs, slopes = [], [], []  # a plain number is no input: it collects no gradient
+    for x, number, local in zip(operands, numbers, local_grads, strict=True):
+        if isinstance(x, Value):
+            inputs.append(x)
+            slopes.append(local)
+        kept.append(x if isinstance(x, Value) else number)
+    return record(op, data, tuple(kept), tuple(inputs), tuple(slopes))
+
+
+def outside_domain(
+    op: Op, operands: Sequence[Any], numbers: list[float], error: Exception
+) -> float:
+    """Raise DomainError, naming the operation, its numbers and their labels."""
+    if mode.ieee:
+        return float(op.value(IEEE, *numbers))
+    labels = [getattr(x, "label", "") for x in operands]
+    shown = [f"{name}={x!r}" if name else repr(x) for name, x in zip(labels, numbers, strict=True)]
+    infix = not op.name.isidentifier() and len(shown) == 2
+    call = (
+        f" {op.name} ".join(f"({x})" for x in shown) if infix else f"{op.name}({', '.join(shown)})"
+    )
+    reason = "is too large for a float" if isinstance(error, OverflowError) else "is undefined"
+    raise DomainError(f"{call} {reason}") from None
+
+
+def _binary(op: Op, a: Any, b: Any) -> Value:
+    """An operator. For an operand of another type, such as an array, let that type try."""
+    if (isinstance(a, Value) or is_real(a)) and (isinstance(b, Value) or is_real(b)):
+        return apply(op, a, b)
+    return NotImplemented
+
+
+class Value(MicrogradNames, Picklable):
+    """A node of the computation graph: a leaf that you made, or the output of a gate.
+
+    A gate has `inputs`, and in `local_grads` its derivative with respect to each of them.
+    `operands` are the inputs together with any plain numbers, as they were written.
+    """
+
+    __slots__ = (  # noqa: RUF023
+        "_data", "_grad", "rule", "operands", "inputs", "local_grads", "_walk", "_flow",
+        "__dict__", "__weakref__",
+    )  # fmt: skip
+    _flow: Any
+    label = ""
+    scope: Scope | None = None  # the group of gates that it was made in
+    cell: Any = None  # its place in an array: see `arrays.Cell`
+
+    def __init__(
+        self, data: Any, _children: Iterable[Value] = (), _op: str = "", label: str = ""
+    ) -> None:
+        if active and mode.tracer:
+            data = mode.tracer.call("Value", self, data, _children)
+        self._data: float = data if type(data) is float else to_float(data)
+        self._grad = 0.0
+        self.rule = None
+        self.operands: tuple[Any, ...] = ()
+        self.inputs: tuple[Value, ...] = ()
+        self.local_grads = ()
+        self._walk: object = None
+        if _children != () or _op:
+            self._adopt(_children, _op)
+        if label:
+            self.label = label
+
+    @property
+    def data(self) -> float:
+        """The value from the forward pass."""
+        refuse_if_tracing("reads .data")
+        return self._data
+
+    @data.setter
+    def data(self, number: Any) -> None:
+        refuse_if_tracing("writes .data")
+        self._data = number if type(number) is float else to_float(number)
+
+    @property
+    def grad(self) -> float:
+        """The sum of the derivatives that `backward()` calls have left here."""
+        refuse_if_tracing("reads .grad")
+        return self._grad
+
+    @grad.setter
+    def grad(self, number: Any) -> None:
+        refuse_if_tracing("writes .grad")
+        self._grad = number if type(number) is float else to_float(number)
+
+    @property
+    def op(self) -> str:
+        """The name of the gate's operation; "" for a leaf."""
+        return self.rule.name if self.rule else ""
+
+    def backward(self) -> None:
+        """Add ∂self/∂node to the `grad` of every node under this one."""
+        refuse_if_tracing("calls backward()")
+        with walking:
+            for node in backpropagate(self):
+                node._grad += node._flow
+
+    def zero_grad(self) -> None:
+        """Set the `grad` of every node under this one to 0."""
+        refuse_if_tracing("writes .grad")
+        for node in topological_order(self):
+            node._grad = 0.0
+
+    def named(self, label: str) -> Value:
+        """Set the label, and return this same Value."""
+        self.label = label
+        return self
+
+    def find(self, label: str) -> Value:
+        """The one node under this one that has the label."""
+        nodes = topological_order(self)
+        found = [node for node in nodes if node.label == label]
+        if len(found) > 1:
+            raise ValueError(f"{len(found)} nodes are labelled {label!r}: rename one with named()")
+        if not found:
+            known = [*dict.fromkeys(node.label for node in nodes if node.label)]
+            raise KeyError(f"no node is labelled {label!r}; labels include {known[:20]}")
+        return found[0]
+
+    def detach(self) -> Value:
+        """A new leaf with the same number, so that no gradient flows back through it."""
+        if active and mode.tracer:
+            return mode.tracer.call("detach", self)
+        return Value(self._data)
+
+    # Most gates are + − ×, so their common cases skip the table lookup. A test ties them to it.
+
+    def __add__(self, other: Any) -> Value:
+        if not active:
+            if isinstance(other, Value):
+                pair = (self, other)
+                return record(ops.ADD, self._data + other._data, pair, pair, (1.0, 1.0))
+            if type(other) is float:
+                return record(ops.ADD, self._data + other, (self, other), (self,), (1.0,))
+        return _binary(ops.ADD, self, other)
+
+    def __sub__(self, other: Any) -> Value:
+        if not active and isinstance(other, Value):
+            pair = (self, other)
+            return record(ops.SUB, self._data - other._data, pair, pair, (1.0, -1.0))
+        return _binary(ops.SUB, self, other)
+
+    def __mul__(self, other: Any) -> Value:
+        if not active:
+            if isinstance(other, Value):
+                a, b, pair = self._data, other._data, (self, other)
+                return record(ops.MUL, a * b, pair, pair, (b, a))
+            if type(other) is float:
+                return record(ops.MUL, self._data * other, (self, other), (self,), (other,))
+        return _binary(ops.MUL, self, other)
+
+    # fmt: off
+    def __radd__(self, other: Any) -> Value:     return _binary(ops.ADD, other, self)
+    def __rsub__(self, other: Any) -> Value:     return _binary(ops.SUB, other, self)
+    def __rmul__(self, other: Any) -> Value:     return _binary(ops.MUL, other, self)
+    def __truediv__(self, other: Any) -> Value:  return _binary(ops.DIV, self, other)
+    def __rtruediv__(self, other: Any) -> Value: return _binary(ops.DIV, other, self)
+    def __pow__(self, other: Any) -> Value:      return _binary(ops.POW, self, other)
+    def __rpow__(self, other: Any) -> Value:     return _binary(ops.POW, other, self)
+    def __pos__(self) -> Value:                  return self
+    def __neg__(self) -> Value:                  return apply(ops.NEG, self)
+    def __abs__(self) -> Value:                  return apply(ops.ABS, self)
+
+    def exp(self) -> Value:                      return apply(ops.EXP, self)
+    def log(self) -> Value:                      return apply(ops.LOG, self)
+    def sqrt(self) -> Value:                     return apply(ops.SQRT, self)
+    def reciprocal(self) -> Value:               return apply(ops.RECIPROCAL, self)
+    def sin(self) -> Value:                      return apply(ops.SIN, self)
+    def cos(self) -> Value:                      return apply(ops.COS, self)
+    def sigmoid(self) -> Value:                  return apply(ops.SIGMOID, self)
+    def softplus(self) -> Value:                 return apply(ops.SOFTPLUS, self)
+    def tanh(self) -> Value:                     return apply(ops.TANH, self)
+    def relu(self) -> Value:                     return apply(ops.RELU, self)
+    def step(self) -> Value:                     return apply(ops.STEP, self)
+    def max(self, other: Any) -> Value:          return apply(ops.MAX, self, other)
+    def min(self, other: Any) -> Value:          return apply(ops.MIN, self, other)
+
+    def leaky_relu(self, slope: Any = 0.01) -> Value: return apply(ops.LEAKY_RELU, self, slope)
+
+    def __lt__(self, other: Any) -> bool:        return self._compare("<", operator.lt, other)
+    def __le__(self, other: Any) -> bool:        return self._compare("<=", operator.le, other)
+    def __gt__(self, other: Any) -> bool:        return self._compare(">", operator.gt, other)
+    def __ge__(self, other: Any) -> bool:        return self._compare(">=", operator.ge, other)
+    # fmt: on
+
+    def _compare(self, symbol: str, test: Callable[[Any, Any], bool], other: Any) -> bool:
+        if not isinstance(other, Value) and not is_real(other):
+            return NotImplemented
+        if active and mode.tracer:
+            return mode.tracer.compare(symbol, self, other)
+        return bool(test(self._data, other._data if isinstance(other, Value) else other))
+
+    def __eq__(self, other: object) -> bool:
+        """Identity between Values, which live in sets and lists; the data against a number."""
+        if isinstance(other, Value):
+            return self is other
+        return self._compare("==", operator.eq, other)
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        refuse_if_tracing("branches on data")
+        return bool(self._data)
+
+    def __float__(self) -> NoReturn:
+        refuse_if_tracing("turns a Value into a float")
+        raise TypeError(
+            "turning a Value into a float, as math.exp(v) does, would drop its gradient: "
+            "write v.exp() to keep it, or v.data for the plain number"
+        )
+
+    def __format__(self, spec: str) -> str:
+        return format(self.data, spec) if spec else repr(self)
+
+    def __repr__(self) -> str:
+        label = f", label={self.label!r}" if self.label else ""
+        return f"Value(data={self.data}, grad={self.grad}{label})"
+
+
+_blank = object.__new__

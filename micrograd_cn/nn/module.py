@@ -1,0 +1,71 @@
+"""What every model has: parameters, a way to clear their gradients, and `predict`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from .. import edits
+from ..engine import Value
+from ..parameters import Group
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class Memo:
+    """What was worked out from a model. It is neither copied nor pickled with it."""
+
+    __slots__ = ("edits", "group", "predictor")
+
+    def __init__(self) -> None:
+        self.edits = -1
+        self.group: Group | None = None
+        self.predictor: Any = None
+
+    def __reduce__(self) -> Any:
+        return Memo, ()
+
+
+class Module:
+    """The base of all models. A subclass defines `__call__` for one sample."""
+
+    classes: list[Any] | None = None  # the class label of each output, once `fit` has seen some
+
+    def parameters(self) -> list[Value]:
+        """The Values among its attributes, and those of the modules and lists among them."""
+        found: dict[Value, None] = {}
+        seen, stack = {id(self)}, list(vars(self).values())[::-1]
+        while stack:
+            item = stack.pop()
+            if isinstance(item, Value):
+                if item.rule is None:
+                    found[item] = None
+            elif id(item) not in seen:
+                seen.add(id(item))
+                if isinstance(item, Module):
+                    found.update(dict.fromkeys(item.parameters()))
+                elif isinstance(item, (list, tuple, dict)):
+                    stack += reversed(item.values() if isinstance(item, dict) else item)
+                elif getattr(item, "dtype", None) == object:  # noqa: E721
+                    stack += item.ravel()[::-1].tolist()
+        return list(found)
+
+    def zero_grad(self) -> None:
+        """Set every parameter's `grad` to 0."""
+        for parameter in self.parameters():
+            parameter.grad = 0.0
+
+    @property
+    def _memo(self) -> Memo:
+        memo: Memo = vars(self).get("_known") or vars(self).setdefault("_known", Memo())
+        return memo
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The outputs for each row of X, as an array of shape (rows, outputs)."""
+        from .prediction import predict
+
+        return predict(self, X)
+
+
+class Part(edits.Noted, Module):
+    """A built-in module. It notes its edits, so what is known about it need not be checked."""

@@ -1,0 +1,194 @@
+"""Neurons: a weighted sum, as one dot gate, and then an activation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .. import ops
+from ..edits import NotedList
+from ..engine import Value, apply, record
+from ..maths import IEEE, is_real, to_float
+from ..modes import Scope, mode, using
+from ..parameters import Parameter, make_parameters, split_into_runs
+from .activations import ACTIVATIONS, Activation, read_activation
+from .initialisers import draw_weights
+from .module import Part
+
+
+class Inputs(tuple[Any, ...]):
+    """One sample's inputs, checked and read once for all the neurons of a layer."""
+
+    numbers: Sequence[float] | None = None  # set if they are all Values or all plain numbers
+    plain = False
+
+    @staticmethod
+    def of(x: Any) -> Inputs:
+        if isinstance(x, Value) or is_real(x):
+            x = (x,)
+        elif isinstance(x, (str, dict, set)) or not isinstance(x, Iterable):
+            raise TypeError(f"a sample is a sequence of numbers, got {type(x).__name__}")
+        items = x.tolist() if hasattr(x, "tolist") else list(x)
+        values = [item for item in items if isinstance(item, Value)]
+        if not values:
+            if items and hasattr(items[0], "__len__") and not isinstance(items[0], str):
+                raise TypeError("a model takes one sample: for many rows use model.predict(X)")
+            inputs = Inputs([item if type(item) is float else to_float(item) for item in items])
+            inputs.numbers, inputs.plain = inputs[:], True
+            return inputs
+        inputs = Inputs(items)
+        if len(values) == len(items) and not mode.tracer:
+            inputs.numbers = [value._data for value in values]
+        return inputs
+
+
+def whole_size(size: Any, what: str) -> int:
+    if isinstance(size, bool) or not hasattr(size, "__index__") or hasattr(size, "__len__"):
+        raise TypeError(f"{what} must be a whole number, got {size!r}")
+    if size < 1:
+        raise ValueError(f"{what} must be at least 1, got {size}")
+    return int(size)
+
+
+def _weighted_sum(weights: Sequence[Any], x: Inputs, bias: Any) -> Value:
+    """The dot gate. Weights that lie side by side in their store are read as one slice."""
+    run = None
+    if isinstance(weights, NotedList):
+        if weights.memo is None:
+            runs, loose = split_into_runs(weights)
+            weights.memo = runs[0] if len(runs) == 1 and not loose else ()
+        run = weights.memo
+    if not run or x.numbers is None or not isinstance(bias, Value) or mode.tracer:
+        return apply(ops.DOT, *weights, *x, bias)
+    store, start, stop = run
+    numbers = (*store.data[start:stop], *x.numbers, bias._data)
+    data = ops.DOT.value(IEEE, *numbers)
+    local_grads = tuple(ops.DOT.local_grads(IEEE, data, *numbers))
+    operands = (*weights, *x, bias)
+    if x.plain:
+        kept = (*local_grads[: len(x)], local_grads[-1])
+        return record(ops.DOT, data, operands, (*weights, bias), kept)
+    return record(ops.DOT, data, operands, operands, local_grads)
+
+
+class Unit(Part):
+    """What both kinds of neuron share: weights `w`, an `activation`, and names for views."""
+
+    w: list[Any]
+    activation: Activation
+    names = ("s", "y")
+
+    def _sum(self, x: Inputs) -> Value:
+        raise NotImplementedError
+
+    def __call__(self, x: Any) -> Value:
+        if type(x) is not Inputs:
+            with using("scope", Scope("neuron", self.names[1])):
+                return Unit.__call__(self, Inputs.of(x))
+        if len(x) != len(self.w):
+            raise ValueError(f"this neuron has {len(self.w)} inputs, but it was given {len(x)}")
+        y = s = self._sum(x)
+        s.label = self.names[0]
+        activation = self.activation
+        if activation is not None:
+            y = (ACTIVATIONS[activation] if isinstance(activation, str) else activation)(s)
+            if not isinstance(y, Value):
+                raise TypeError(f"an activation must return a Value, got {type(y).__name__}")
+        y.label = self.names[1]
+        return y
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, read_activation(value) if name == "activation" else value)
+
+
+class Neuron(Unit):
+    """y = A(Σ w·x + b). The activation A is ReLU, or none if `nonlin` is false.
+
+    >>> neuron = Neuron(2, activation="sigmoid", init="zero")
+    >>> neuron([3, 4]).data
+    0.5
+    """
+
+    def __init__(
+        self,
+        nin: int,
+        nonlin: bool = True,
+        *,
+        activation: Activation = "relu",
+        init: str = "uniform",
+        seed: int | None = None,
+    ) -> None:
+        if not is_real(nonlin):
+            raise TypeError(f"nonlin is True or False: write activation={nonlin!r}")
+        self.activation = activation if nonlin else None
+        nin = whole_size(nin, "the number of inputs")
+        labels = [*(f"w{i + 1}" for i in range(nin)), "b"]
+        self._hold(make_parameters(draw_weights([nin, 1], init, seed), labels))
+
+    def _hold(self, parameters: Sequence[Parameter]) -> None:
+        self.w = NotedList(parameters[:-1])
+        self.b: Any = parameters[-1]
+
+    @classmethod
+    def _of(cls, parameters: Sequence[Parameter], activation: Activation, number: int) -> Neuron:
+        """Neuron `number` of a network, around parameters from the network's store."""
+        neuron = cls.__new__(cls)
+        neuron.activation = activation
+        neuron._hold(parameters)
+        neuron.names = (f"s{number}", f"y{number}")
+        return neuron
+
+    @property
+    def nonlin(self) -> bool:
+        return self.activation is not None
+
+    @nonlin.setter
+    def nonlin(self, on: bool) -> None:
+        self.activation = (getattr(self, "activation", None) or "relu") if on else None
+
+    def _sum(self, x: Inputs) -> Value:
+        return _weighted_sum(self.w, x, self.b)
+
+    def parameters(self) -> list[Value]:
+        return [*self.w, self.b]
+
+    def __repr__(self) -> str:
+        name = getattr(self.activation, "__name__", self.activation) or "linear"
+        title = str(name).title().replace("Relu", "ReLU").replace("_", "")
+        return f"{title}Neuron({len(self.w)})"
+
+
+class MPNeuron(Unit):
+    """The McCulloch–Pitts neuron, y = A(Σ w·x − θ).
+
+    >>> AND = MPNeuron([1, 1], threshold=2)
+    >>> AND([1, 1]).data, AND([1, 0]).data
+    (1.0, 0.0)
+    """
+
+    def __init__(
+        self, weights: Iterable[Any], threshold: Any = 0.0, activation: Activation = "step"
+    ) -> None:
+        if not isinstance(weights, Iterable):
+            raise TypeError(
+                "an MPNeuron takes its weights as a list: MPNeuron([1, 1], threshold=2)"
+            )
+        given = [*weights, threshold]
+        whole_size(len(given) - 1, "the number of weights")
+        self.activation = activation
+        labels = [*(f"w{i}" for i in range(1, len(given))), "θ"]
+        made = make_parameters([0.0 if isinstance(x, Value) else x for x in given], labels)
+        held = [x if isinstance(x, Value) else new for x, new in zip(given, made, strict=True)]
+        self.w = NotedList(held[:-1])
+        self.threshold: Any = held[-1]
+
+    def _sum(self, x: Inputs) -> Value:
+        # The threshold is the weight of one more input, which is always −1.
+        return apply(ops.DOT, *self.w, self.threshold, *x, -1.0)
+
+    def parameters(self) -> list[Value]:
+        return [x for x in (*self.w, self.threshold) if isinstance(x, Value)]
+
+    def __repr__(self) -> str:
+        weights = ", ".join(f"{w:g}" for w in self.w)
+        return f"MPNeuron([{weights}], threshold={self.threshold:g})"

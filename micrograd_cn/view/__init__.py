@@ -1,0 +1,1 @@
+"""Pictures and explanations. They read graphs and never change them."""
