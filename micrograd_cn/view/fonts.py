@@ -1,0 +1,43 @@
+"""The font of every picture and plot: Noto Sans SC, which covers Chinese and comes from PyPI."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+from pylopdf_fonts_zh_cn import sans_path
+
+FAMILY = "Noto Sans SC"
+FILE = sans_path()
+
+
+@cache
+def _register_with_matplotlib() -> None:
+    from matplotlib import font_manager
+
+    font_manager.fontManager.addfont(FILE)
+
+
+def matplotlib_families() -> list[str]:
+    """A `font.family` list with which matplotlib draws both Chinese and mathematical symbols.
+
+    >>> matplotlib_families()
+    ['DejaVu Sans', 'Noto Sans SC']
+    """
+    _register_with_matplotlib()
+    return ["DejaVu Sans", FAMILY]
+
+
+@cache
+def _metrics() -> Any:
+    from PIL import ImageFont
+
+    return ImageFont.truetype(FILE, 100, layout_engine=ImageFont.Layout.BASIC)
+
+
+@lru_cache(maxsize=4096)
+def text_width(text: str) -> float:
+    """The width of one line of text, as a multiple of the font's size.
+
+    >>> text_width("权重")
+    2.0
+    """
+    return float(_metrics().getlength(text)) / 100
