@@ -1,0 +1,168 @@
+"""The `micrograd-cn` command."""
+
+import io
+import json
+import math
+import sys
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import click
+
+import micrograd_cn as mg
+
+from .columns import table
+from .engine import Value, topological_order
+from .formulas import Formula, FormulaError, read_bindings
+from .formulas.algebra import describe, entries, shape
+from .language import Language, resolve, say
+from .notation import number
+
+_DRAWINGS, _REPLAYS = (".svg", ".png", ".pdf", ".dot"), (".html", ".gif")
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Command(click.Command):
+    """Takes -log(x) for a formula, not for options, and shows a user's error as a message."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = {name: p for p in self.get_params(ctx) for name in p.opts if name[0] == "-"}
+        marked, is_value = [], False
+        for arg in args:
+            is_formula = arg[:1] == "-" and arg[:2] != "--" and arg not in options and not is_value
+            marked.append(" " + arg if is_formula else arg)
+            is_value = arg in options and not getattr(options[arg], "is_flag", False)
+        return super().parse_args(ctx, marked)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # `| head`, which click ends quietly
+            raise
+        except (ValueError, mg.DomainError, OSError) as error:
+            raise _Refusal(str(error)) from None
+
+
+class _Program(click.Group):
+    command_class = _Command
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # a GBK or cp1252 console lacks some signs
+                stream.reconfigure(errors="backslashreplace")
+        # On Windows, click would take x*y for a pattern of file names.
+        return super().main(*args, **{**options, "windows_expand_args": False})
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(mg.__version__)
+def main() -> None:
+    """Differentiate a formula, draw its graph, or check gradients worked out by hand."""
+
+
+_lang = click.option("--lang", metavar="zh|en", help="Chinese or English. Default: the locale's.")
+
+
+@main.command()
+@click.argument("formula")
+@click.argument("values", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print the value and gradients as JSON.")
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="FILE",
+    help="Write a picture (.svg .png .pdf .dot) or a replay (.html .gif). May be repeated.",
+)
+@click.option("--steps", is_flag=True, help="Make a .pdf the replay, with one step on each page.")
+@click.option("--decimals", type=click.IntRange(0, 17), default=4, help="In the table. Default: 4.")
+@_lang
+def grad(
+    formula: str,
+    values: tuple[str, ...],
+    as_json: bool,
+    outputs: tuple[str, ...],
+    steps: bool,
+    decimals: int,
+    lang: str | None,
+) -> None:
+    """Print each node's value and gradient.
+
+    \b
+    micrograd-cn grad "q = x + y; q * z" x=-2 y=5 z=-4 -o graph.png
+    micrograd-cn grad "sum((W @ x)^2)" "W=[[1,2],[3,4]]" "x=[1,1]"
+    """
+    language, suffixes = resolve(lang), [Path(path).suffix.lower() for path in outputs]
+    for path, suffix in zip(outputs, suffixes, strict=True):
+        if suffix not in _DRAWINGS + _REPLAYS:
+            raise _Refusal(f"cannot write {path}: end it with {' '.join(_DRAWINGS + _REPLAYS)}")
+    if steps and ".pdf" not in suffixes:
+        raise _Refusal("--steps writes a PDF: add -o steps.pdf")
+    bindings = read_bindings(" ".join(values))
+    y, named = Formula(formula.strip()).graph(bindings)
+    if shape(y):
+        raise FormulaError(f"the result is {describe(y)}, not one number: wrap it in sum(...)")
+    y.backward()
+    for path, suffix in zip(outputs, suffixes, strict=True):
+        if suffix in _REPLAYS or (steps and suffix == ".pdf"):
+            mg.replay(y, lang=language).save(path)
+        else:
+            mg.draw(y, path, lang=language)
+    if as_json:
+        wanted = [name for name, x in named.items() if x is not y or name in bindings]
+        _print_json(
+            {"value": y.data, "gradients": {n: mg.grads(named[n]).tolist() for n in wanted}}
+        )
+    else:
+        inputs = entries(*(named[name] for name in bindings))
+        click.echo(table([*_node_rows(y, inputs, language, decimals)], right=(2, 3)))
+
+
+def _node_rows(y: Value, inputs: list[Value], lang: Language, decimals: int) -> Iterator[list[str]]:
+    """The inputs, then the gates as a picture's columns have them. Unnamed ones get v1, v2…"""
+    depth = dict.fromkeys(inputs, 0)
+    order = topological_order(y)
+    for node in order:
+        depth[node] = max((depth[x] + 1 for x in node.inputs), default=0)
+    nodes = sorted(dict.fromkeys([*inputs, *reversed(order)]), key=depth.__getitem__)
+    taken = {node.label for node in nodes}
+    spare = (name for n in count(1) if (name := f"v{n}") not in taken)
+    names = {node: node.label or next(spare) for node in nodes}
+    yield say(lang, "node,gate,value,gradient", "节点,门,值,梯度").split(",")
+    for node in nodes:
+        numbers = number(node.data, decimals), number(node.grad, decimals)
+        yield [names[node], _written(node, names), *(n.replace("∞", "inf") for n in numbers)]
+
+
+def _written(gate: Value, names: dict[Value, str]) -> str:
+    """A gate as it would be typed."""
+    items = [names[x] if isinstance(x, Value) else f"{x:g}" for x in gate.operands]
+    if not items or gate.op == "neg":
+        return "".join(f"-{item}" for item in items)
+    if not gate.op.isidentifier():
+        bracketed = (f"({item})" if item[0] == "-" else item for item in items)
+        return f" {gate.op.replace('**', '^')} ".join(bracketed)
+    if gate.op == "dot":
+        half = len(items) // 2
+        items = [f"{w}*{x}" for w, x in zip(items[:half], items[half:], strict=True)]
+    items = items if len(items) <= 4 else [*items[:2], "...", items[-1]]
+    return " + ".join(items) if gate.op in ("dot", "sum") else f"{gate.op}({', '.join(items)})"
+
+
+def _print_json(data: Any) -> None:
+    """JSON has no infinity or NaN, so they go as the strings that float() and Number() read."""
+
+    def strict(x: Any) -> Any:
+        if isinstance(x, dict):
+            return {key: strict(item) for key, item in x.items()}
+        if isinstance(x, list):
+            return [*map(strict, x)]
+        return json.dumps(x) if isinstance(x, float) and not math.isfinite(x) else x
+
+    click.echo(json.dumps(strict(data), allow_nan=False))

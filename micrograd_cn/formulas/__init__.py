@@ -1,0 +1,20 @@
+"""Typed text → a function of Values. The text is parsed, and never run as Python.
+
+>>> f = formula("q = x + y; q * z")
+>>> f(x=-2, y=5, z=-4).data
+-12.0
+"""
+
+from .bindings import read_bindings, read_numbers, split_assignments
+from .evaluation import Formula, formula
+from .tokens import FormulaError, canonical
+
+__all__ = [
+    "Formula",
+    "FormulaError",
+    "canonical",
+    "formula",
+    "read_bindings",
+    "read_numbers",
+    "split_assignments",
+]
