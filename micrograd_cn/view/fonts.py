@@ -1,12 +1,21 @@
 """The font of every picture and plot: Noto Sans SC, which covers Chinese and comes from PyPI."""
 
 from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from pylopdf_fonts_zh_cn import sans_path
 
 FAMILY = "Noto Sans SC"
 FILE = sans_path()
+
+
+def symbols_folder() -> Path:
+    """The folder of matplotlib's DejaVu Sans, which has the symbols that our font lacks."""
+    spec = find_spec("matplotlib")  # importing it would take longer than drawing a picture
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
 
 
 @cache

@@ -1,0 +1,86 @@
+"""Pictures of graphs and models.
+
+A graph is folded into parts (`folding`), which get their symbols and numbers (`dressing`) and
+their places (`diagram`). The resulting `scene` is written as DOT (`painting`).
+"""
+
+import os
+from collections.abc import Collection
+from typing import Any
+
+from ...engine import Value
+from ...language import resolve
+from ...nn.module import Module
+from ..themes import theme_named
+from .choices import in_range, nodes_in, one_of, outputs_in
+from .diagram import DIRECTIONS
+from .dressing import Dresser, Options
+from .folding import Folder
+from .network import Network
+from .painting import Paper, paint
+from .picture import Picture, format_of
+from .readings import Graph
+
+__all__ = ["Picture", "draw", "draw_dot"]
+
+
+def draw(
+    y: Any,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    lang: str | None = None,
+    show: str = "all",
+    fold: bool | str | Collection[str] | None = None,
+    local: bool | None = None,
+    highlight: Any = None,
+    blank: Any = None,
+    precision: int = 2,
+    rankdir: str = "LR",
+    theme: str = "light",
+    size: str | None = None,
+    dpi: int = 144,
+    transparent: bool = False,
+) -> Picture:
+    """Draw the graph of a Value, or a model, and write it to a .svg, .png, .pdf or .dot `path`.
+
+    show: "structure", "values" or "all". fold: True, False, or the names of `mg.gate`s, "neuron",
+    "layer" or "sample". local: put local gradients on the wires. highlight, blank: Values or
+    labels. rankdir: "LR" or "TB". theme: "light" or "dark". size: "slide" for 16:9.
+
+    >>> x = Value(3.0, label="x")
+    >>> draw(x * x).source.count("->")
+    2
+    """
+    if path is not None:
+        format_of(path)
+    slide = size is not None and bool(one_of("size", size, ["slide"]))
+    paper = Paper(theme_named(theme), slide, in_range("dpi", dpi, 10, 1200), transparent)
+    language, precision = resolve(lang), in_range("precision", precision, 0, 15)
+    rankdir = one_of("rankdir", rankdir, DIRECTIONS)
+    show = one_of("show", show, ["structure", "values", "all"])
+    if isinstance(y, Module):
+        if any(option is not None for option in (fold, local, highlight, blank)):
+            raise ValueError("fold, local, highlight and blank apply to a graph: draw model(x)")
+        scene = Network(y, language, rankdir, precision, show).draw()
+    else:
+        graph = Graph(outputs_in(y))
+        lit, blanks = nodes_in(graph, "highlight", highlight), nodes_in(graph, "blank", blank)
+        folder = Folder(graph.outputs, graph.nodes, language)
+        folding = folder.unfolded() if fold is False else folder.folded(folder.asked_for(fold))
+        options = Options(language, rankdir, precision, show, local, lit, blanks, slide)
+        scene = Dresser(graph, folding, options).scene()
+    picture = paint(scene, paper)
+    if path is not None:
+        picture.write(path)
+    return picture
+
+
+def draw_dot(root: Value, format: str = "svg", rankdir: str = "LR") -> Picture:
+    """`draw`, as micrograd's notebook calls it: with four decimals.
+
+    >>> draw_dot(Value(1.0) + 2, format="png").pipe()[1:4]
+    b'PNG'
+    """
+    picture = draw(root, rankdir=rankdir, precision=4)
+    picture.format = format
+    return picture

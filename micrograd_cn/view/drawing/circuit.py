@@ -1,0 +1,109 @@
+"""What a picture shows of a graph: parts, and the wires between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from itertools import chain
+from operator import attrgetter
+
+from ... import ops
+from ...engine import Value
+from ...modes import Scope
+from ..groups import as_one_gate
+
+inputs_of = attrgetter("inputs")
+
+
+@dataclass(eq=False)
+class Part:
+    """One node of the picture: a leaf, a gate, or several of either seen as one."""
+
+    members: list[Value]  # each before its inputs
+    symbol: str = ""  # "" for leaves
+    folded: bool = False
+    scope: Scope | None = None  # the call that it folds
+    boxes: tuple[Scope, ...] = ()  # the boxes drawn round it, outermost first
+    values: list[Value] = field(default_factory=list)  # the members that are seen from outside
+    wires: list[Wire] = field(default_factory=list)  # those that come in, as they were written
+
+    @property
+    def is_leaf(self) -> bool:
+        return not self.members[0].inputs
+
+    @property
+    def is_scalar(self) -> bool:
+        return len(self.values) == 1
+
+    def inputs(self) -> list[Value]:
+        """The Values that its gates take from outside it."""
+        taken = dict.fromkeys(chain.from_iterable(map(inputs_of, self.members)))
+        inside = set(self.members)
+        return [node for node in taken if node not in inside]
+
+    def local_grads(self) -> list[float | None]:
+        """For each wire, the local gradient of this part; None where that is a matrix."""
+        if not self.is_scalar:
+            return [None] * len(self.wires)
+        gate = self.values[0]
+        if self.folded:
+            through = as_one_gate(gate, set(self.members).__contains__)
+            return [through[w.values[0]] if len(w.values) == 1 else None for w in self.wires]
+        known = len(gate.local_grads) == len(gate.inputs)  # micrograd allows a gate with no rule
+        return [
+            gate.local_grads[wire.slot] if known and wire.slot is not None else None
+            for wire in self.wires
+        ]
+
+
+@dataclass(eq=False)
+class Wire:
+    """Carries some of the values of the part `source`."""
+
+    source: Part
+    values: list[Value]
+    slot: int | None = None  # its index in the `inputs` of a single gate
+
+
+def _reading_order(gate: Value) -> Iterable[int]:
+    """The indices of a gate's inputs. A dot gate is read w₁ x₁ w₂ x₂ … b."""
+    slots = [index for index, x in enumerate(gate.operands) if isinstance(x, Value)]
+    n = len(gate.operands) // 2
+    if gate.rule is not ops.DOT:
+        return range(len(slots))
+    return sorted(range(len(slots)), key=lambda i: slots[i] % n if slots[i] < 2 * n else n)
+
+
+def _wires_into(part: Part, inputs: Sequence[Value], owner: dict[Value, Part]) -> list[Wire]:
+    carried: dict[Part, list[Value]] = {}
+    for node in inputs:
+        carried.setdefault(owner[node], []).append(node)
+    gate = part.members[0]
+    if part.folded or len(gate.inputs) > 2 * len(carried) + 1:
+        return [Wire(source, values) for source, values in carried.items()]
+    return [Wire(owner[gate.inputs[i]], [gate.inputs[i]], i) for i in _reading_order(gate)]
+
+
+def connect(inputs: dict[Part, list[Value]], outputs: Sequence[Value]) -> list[Part]:
+    """Wire up the parts, given the inputs of each, and list them in the order of the formula.
+
+    Raises graphlib.CycleError if a part both feeds another and is fed by it.
+    """
+    seen = {*outputs, *chain.from_iterable(inputs.values())}
+    owner: dict[Value, Part] = {}
+    for part in inputs:
+        part.values = [node for node in part.members if node in seen]
+        owner.update(dict.fromkeys(part.values, part))
+    for part, taken in inputs.items():
+        part.wires = _wires_into(part, taken, owner)
+    TopologicalSorter({part: [w.source for w in part.wires] for part in inputs}).prepare()
+    order: dict[Part, None] = {}
+    stack = [owner[node] for node in reversed(outputs)]
+    while stack:
+        waiting = next((w.source for w in stack[-1].wires if w.source not in order), None)
+        if waiting:
+            stack.append(waiting)
+        else:
+            order[stack.pop()] = None
+    return list(order)

@@ -1,0 +1,263 @@
+"""Which gates are drawn as one: those the user asked for, then whatever keeps the picture readable.
+
+Each way of folding takes the gates, each before its inputs, and returns parts that cover them.
+"""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError
+from itertools import chain
+from typing import Any
+
+from ... import ops
+from ...engine import Value
+from ...language import Language, say
+from ...modes import Scope
+from ..groups import scopes_of
+from .circuit import Part, connect, inputs_of
+from .stacking import stacks
+from .symbols import gate_symbol, scope_title
+
+READABLE = 48  # the most parts in a picture, unless the user asks for more
+MOST_GATES = 500  # with fold=False
+MOST_WIRES = 1500
+_KINDS = {"neuron": "neuron", "layer": "layer", "sample": "model"}
+
+
+@dataclass
+class Folding:
+    """The parts of a picture, inputs first, and a sentence on what was folded unasked."""
+
+    parts: list[Part]
+    note: str = ""
+
+
+def _takes_array(scope: Scope) -> bool:
+    return any(getattr(argument, "dtype", None) == object for argument in scope.args)  # noqa: E721
+
+
+class Folder:
+    """Folds the graph of `outputs`, whose `nodes` are listed each before its inputs."""
+
+    def __init__(self, outputs: Sequence[Value], nodes: Sequence[Value], lang: Language) -> None:
+        self.outputs, self.lang = outputs, lang
+        self.gates = [node for node in nodes if node.inputs]
+        self.leaves = [node for node in nodes if not node.inputs]
+        innermost = {gate.scope: gate for gate in self.gates if gate.scope}
+        self.nesting = {scope: [*scopes_of(gate)][::-1] for scope, gate in innermost.items()}
+        self.scopes = set(chain.from_iterable(self.nesting.values()))
+        self.names = {scope.name for scope in self.scopes if scope.kind == "gate"}
+
+    def on_arrays(self) -> set[str]:
+        """The names of the `mg.gate`s that take or give an array, which fold unless asked not to."""
+        scopes = {scope for scope in self.scopes if _takes_array(scope)}
+        scopes.update(gate.scope for gate in self.gates if gate.scope and gate.cell)
+        return {scope.name for scope in scopes if scope.kind == "gate"}
+
+    def asked_for(self, fold: Any) -> set[str]:
+        """The names and kinds that the option `fold` means."""
+        if fold is None or isinstance(fold, bool):
+            return self.on_arrays() if fold is None else set(self.names) if fold else set()
+        if not isinstance(fold, Collection):
+            raise TypeError(f"fold is True, False, a gate's name or a list of names, got {fold!r}")
+        names = {fold} if isinstance(fold, str) else set(fold)
+        if unknown := names - self.names - set(_KINDS):
+            known = ", ".join(map(repr, [*sorted(self.names), *_KINDS]))
+            raise ValueError(f"cannot fold {unknown.pop()!r}: this graph's choices are {known}")
+        return names | self.on_arrays()
+
+    def unfolded(self) -> Folding:
+        """Every gate and every leaf by itself."""
+        wires = sum(map(len, map(inputs_of, self.gates)))
+        if len(self.gates) > MOST_GATES or wires + len(self.outputs) > MOST_WIRES:
+            raise ValueError(
+                f"this graph has {len(self.gates):,} gates and {wires:,} wires, but at most "
+                f"{MOST_GATES} gates and {MOST_WIRES:,} wires can be drawn unfolded: "
+                "leave out fold=False, or draw a part of it"
+            )
+        parts = [*self._by_scope(()), *(Part([leaf]) for leaf in self.leaves)]
+        return Folding(connect({part: part.inputs() for part in parts}, self.outputs))
+
+    def folded(self, names: Collection[str]) -> Folding:
+        """With these names and kinds folded, and more if the picture would be too large."""
+        for gates, bundle, how in self._attempts(names):
+            if gates is None or len(gates) > READABLE:
+                continue
+            inputs = {part: part.inputs() for part in gates}
+            leaves = self._leaf_parts(inputs, bundle)
+            if len(gates) + len(leaves) > READABLE:
+                continue
+            try:
+                parts = connect(inputs | {part: [] for part in leaves}, self.outputs)
+            except CycleError:
+                continue
+            if sum(len(part.wires) for part in parts) <= 2 * READABLE:
+                return Folding(parts, how and self._note(how))
+        raise AssertionError("one folded gate and its inputs always fit")
+
+    def _note(self, how: str) -> str:
+        gates, leaves = f"{len(self.gates):,}", f"{len(self.leaves):,}"
+        size = say(
+            self.lang, f"Gates: {gates}; inputs: {leaves}. ", f"共 {gates} 个门、{leaves} 个输入。"
+        )
+        return size + how
+
+    def _attempts(self, names: Collection[str]) -> Iterator[tuple[list[Part] | None, bool, str]]:
+        """Ever stronger foldings: the gates' parts, whether to bundle leaves, and a description."""
+        lang = self.lang
+        if self.scopes or len(self.gates) <= READABLE or any(g.cell for g in self.gates):
+            bundle = not _KINDS.keys().isdisjoint(names)
+            yield self._by_scope(names, arrays=True), bundle, ""
+            as_asked = self._by_scope(names)
+            yield as_asked, bundle, ""
+            how = say(lang, "Like inputs are folded into one.", "同类输入已折叠为一个节点。")
+            yield as_asked, True, how
+        names = {*names, *self.names}
+        if self.names:
+            yield self._by_scope(names), True, say(lang, "Named gates are folded.", "已折叠命名的门。")
+        kinds = Counter(scope.kind for scope in self.scopes)
+        if kinds["model"] <= 1 and kinds["neuron"] + kinds["layer"]:
+            names.add("neuron")
+            yield self._by_scope(names), True, say(lang, "Folded by neuron.", "已按神经元折叠。")
+            names.add("layer")
+            yield self._by_scope(names), True, say(lang, "Folded by layer.", "已按层折叠。")
+        if 0 < kinds["model"] <= READABLE // 6:
+            names.add("sample")
+            yield self._by_scope(names), True, say(lang, "Folded by sample.", "已按样本折叠。")
+        uses = Counter(chain(self.outputs, chain.from_iterable(map(inputs_of, self.gates))))
+        how = say(lang, "Like gates are folded into one", "同类的门已折叠为一个")
+        if (samples := kinds["model"]) > 1:
+            how += say(
+                lang,
+                f", over each layer's neurons and all {samples:,} samples",
+                f"（涵盖每层的各个神经元和全部 {samples:,} 个样本）",
+            )
+        yield self._stacked(uses), True, how + say(lang, ".", "。")
+        how = say(lang, "Folded by depth: the last gates are shown.", "已按深度折叠：只展开最后几个门。")
+        for count in (8, 3, 0):
+            yield self._by_depth(uses, count), True, how
+
+    def _boxes(self, gate: Value, kinds: Collection[str] = ("gate",)) -> tuple[Scope, ...]:
+        nesting = self.nesting[gate.scope] if gate.scope else ()
+        return tuple(scope for scope in nesting if scope.kind in kinds)
+
+    def _single(self, gate: Value) -> Part:
+        return Part([gate], gate_symbol([gate], self.lang), boxes=self._boxes(gate))
+
+    def _by_scope(self, names: Collection[str], arrays: bool = False) -> Any:
+        """The parts with the named scopes folded; None if they are far too many to draw."""
+        kinds = {_KINDS[name] for name in names if name in _KINDS}
+        if "neuron" in kinds:
+            kinds.add("layer")
+        by_neuron = "layer" not in names
+
+        def wanted(scope: Scope) -> bool:
+            return scope.name in names if scope.kind == "gate" else scope.kind in kinds
+
+        outermost = {inner: next(filter(wanted, way), None) for inner, way in self.nesting.items()}
+        keys: dict[Value, Any] = {}
+        groups: dict[Any, list[Value]] = defaultdict(list)
+        for gate in reversed(self.gates):
+            key: Any = outermost[gate.scope] if gate.scope else None
+            if key and key.kind == "layer" and by_neuron:
+                # A neuron is a gate with no input from its own layer, and all that follows it.
+                earlier = (keys[x] for x in gate.inputs if x in keys and keys[x][0] is key)
+                key = keys[gate] = next(earlier, (key, gate))
+            groups[key or gate].append(gate)
+            if len(groups) > MOST_GATES and not arrays:
+                return None
+        if arrays and not self._gather_arrays(groups):
+            return None
+        return [self._part(key, members[::-1]) for key, members in groups.items()]
+
+    def _gather_arrays(self, groups: dict[Any, list[Value]]) -> bool:
+        """Group each array that was computed outside `mg.gate` with the gates that serve only it."""
+        if not any(isinstance(key, Value) and key.cell for key in groups):
+            return False
+        serves: dict[Value, Any] = dict.fromkeys(self.outputs)
+        for gate in self.gates:
+            array = None
+            if gate in groups and not self._boxes(gate):
+                array = gate.cell.array if gate.cell else None if gate.label else serves[gate]
+            if array:
+                del groups[gate]
+                groups[array].insert(0, gate)
+            for node in gate.inputs:
+                serves[node] = array if serves.get(node, array) is array else None
+        return len(groups) <= READABLE
+
+    def _part(self, key: Any, members: list[Value]) -> Part:
+        if isinstance(key, Value):
+            return self._single(key)
+        if isinstance(key, tuple):
+            key = Scope("neuron", "")
+        if not isinstance(key, Scope):
+            like: dict[Any, list[Value]] = defaultdict(list)
+            for gate in reversed(members):
+                like[gate.rule, *(isinstance(x, Value) for x in gate.operands)].append(gate)
+            symbols = [gate_symbol(gates, self.lang) for gates in like.values()]
+            return Part(members, ", ".join(symbols), folded=True)
+        boxes = self._boxes(members[0]) if key.kind == "gate" else ()
+        boxes = boxes[: boxes.index(key)] if boxes else ()
+        return Part(members, scope_title(key, self.lang), folded=True, scope=key, boxes=boxes)
+
+    def _stacked(self, uses: Counter[Value]) -> list[Part] | None:
+        groups = stacks(self.gates, uses, READABLE)
+        return groups and [
+            Part(
+                members,
+                ops.SUM.symbol if is_sum else gate_symbol(members, self.lang),
+                folded=len(members) > 1,
+                boxes=self._boxes(members[0], ("gate", "layer")),
+            )
+            for members, is_sum in groups
+        ]  # type: ignore[return-value]
+
+    def _by_depth(self, uses: Counter[Value], count: int) -> list[Part]:
+        """The `count` gates nearest the output, and one part for all the rest."""
+        met = Counter(self.outputs)
+        ready = deque(node for node in self.outputs if met[node] == uses[node] and node.inputs)
+        kept: dict[Value, None] = {}
+        while ready and len(kept) < count:
+            gate = ready.popleft()
+            kept[gate] = None
+            for node in filter(inputs_of, gate.inputs):
+                met[node] += 1
+                if met[node] == uses[node]:
+                    ready.append(node)
+        parts = [Part([gate], gate_symbol([gate], self.lang)) for gate in kept]
+        if rest := [gate for gate in self.gates if gate not in kept]:
+            title = say(self.lang, f"{len(rest):,} gates", f"{len(rest):,} 个门")
+            parts.append(Part(rest, title, folded=True))
+        return parts
+
+    def _leaf_parts(self, inputs: dict[Part, list[Value]], bundle: bool) -> list[Part]:
+        """One part for each array. `bundle` also joins leaves that feed the same parts."""
+        arrays = _grouped(self.leaves, lambda leaf: leaf.cell and leaf.cell.array)
+        loose = arrays.pop(None, [])
+        if bundle and len(arrays) > READABLE // 4:
+            arrays, loose = {}, self.leaves
+        groups = list(arrays.values())
+        if not bundle:
+            return [*map(Part, groups), *(Part([leaf]) for leaf in loose[: READABLE + 1])]
+        users: dict[Value, int] = dict.fromkeys(loose, 0)
+        for bit, taken in enumerate(inputs.values()):
+            for leaf in filter(users.__contains__, taken):
+                users[leaf] |= 1 << bit
+        for together in _grouped(loose, users.get).values():
+            stems = _grouped(together, lambda leaf: _STEM.findall(str(leaf.label))[0])
+            for like in stems.values() if len(stems) <= 4 else [together]:
+                groups += [like] if len(like) > 2 else ([leaf] for leaf in like)
+        return [*map(Part, groups)]
+
+
+_STEM = re.compile(r"^[^\d\[]*")  # w for w12 and for w[3]
+
+
+def _grouped(nodes: Sequence[Value], key: Callable[[Value], Any]) -> dict[Any, list[Value]]:
+    groups = defaultdict(list)
+    for node in nodes:
+        groups[key(node)].append(node)
+    return groups

@@ -1,0 +1,187 @@
+"""A model as a network diagram: inputs, neurons, and weights by sign and size."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ... import ops
+from ...language import Language, say
+from ...nn.networks import MLP, Layer
+from ...nn.neurons import MPNeuron, Unit
+from ...notation import number
+from .scene import ARROW, LINE, TEXT, Curve, Point, Scene, Shape, printable, straight, text
+from .symbols import signed
+
+_WIDEST = 8  # neurons shown in a layer
+_DEEPEST = 100  # layers
+_LABELLED = 9  # the most weights in a layer for their numbers to be written
+_INPUT, _NEURON = 16.0, 22.0  # radii
+
+
+def layers_of(model: Any) -> list[list[Any]]:
+    """The neurons of each layer."""
+    if isinstance(model, Unit):
+        return [[model]]
+    layers = model.layers if isinstance(model, MLP) else [model]
+    if not all(isinstance(layer, Layer) for layer in layers):
+        raise TypeError(
+            f"the wiring of a {type(model).__name__} is known only once it has run: "
+            "draw its output, mg.draw(model(x))"
+        )
+    if len(layers) > _DEEPEST:
+        raise ValueError(f"this network has {len(layers)} layers; at most {_DEEPEST} can be drawn")
+    return [list(layer.neurons) for layer in layers]
+
+
+def _activation(neuron: Any, lang: Language) -> str:
+    activation = neuron.activation
+    if activation is None:
+        return say(lang, "linear", "线性")
+    if activation == "step":
+        return say(lang, "step", "阶跃")
+    if isinstance(activation, str):
+        return "sigmoid" if activation == "sigmoid" else ops.TABLE[activation].symbol
+    return printable(getattr(activation, "__name__", "f")).replace("<lambda>", "f")
+
+
+def _shown(size: int) -> list[int | None]:
+    """The indices of the neurons that are drawn. None stands for the rest."""
+    return [*range(size)] if size <= _WIDEST else [0, 1, 2, None, size - 3, size - 2, size - 1]
+
+
+def _between(a: Point, b: Point, distance: float) -> Point:
+    share = distance / math.dist(a, b)
+    return (a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share)
+
+
+class Network:
+    """Makes the scene of a model."""
+
+    def __init__(self, model: Any, lang: Language, rankdir: str, precision: int, show: str) -> None:
+        self.layers = layers_of(model)
+        self.lang, self.rankdir, self.precision = lang, rankdir, precision
+        self.weighed = show != "structure"
+        self.sizes = [len(self.layers[0][0].w), *map(len, self.layers)]
+        self.labelled = all(len(layer) * len(layer[0].w) <= _LABELLED for layer in self.layers)
+        self.upright = rankdir in ("TB", "BT")
+        self.step = (190.0, 120.0 if self.upright else 104.0) if self.labelled else (160.0, 56.0)
+        self.scene = Scene()
+
+    def _at(self, along: float, across: float) -> Point:
+        along = -along if self.rankdir in ("RL", "BT") else along
+        return (across, along) if self.upright else (along, across)
+
+    def _places(self, column: int) -> dict[int | None, Point]:
+        shown = _shown(self.sizes[column])
+        return {
+            index: self._at(column * self.step[0], (row - (len(shown) - 1) / 2) * self.step[1])
+            for row, index in enumerate(shown)
+        }
+
+    def _number(self, x: Any) -> str:
+        return signed(number(getattr(x, "data", x), self.precision))
+
+    def draw(self) -> Scene:
+        for column in range(len(self.sizes)):
+            for index, place in self._places(column).items():
+                if index is None:
+                    dots = "⋯" if self.upright else "⋮"
+                    self.scene.put(text(f"gap{column}", dots, "muted", TEXT + 8), place)
+                else:
+                    self._put_unit(column, index, place)
+        for column in range(1, len(self.sizes)):
+            self._put_weights(column)
+        self._put_headings()
+        self.scene.frame()
+        self._add_key()
+        return self.scene
+
+    def _put_unit(self, column: int, index: int, place: Point) -> None:
+        key = f"unit{column}_{index}"
+        if not column:
+            name = text(key, f"x{index + 1}", "ink", TEXT + 2)
+            self.scene.put(name, place)
+            return
+        neuron = self.layers[column - 1][index]
+        body = text(key, printable(neuron.names[1]), "ink")
+        body.form, body.fill, body.outline = "ellipse", "gate", "ink"
+        body.width = body.height = 2 * _NEURON
+        self.scene.put(body, place)
+        if self.labelled and self.weighed:
+            mp = isinstance(neuron, MPNeuron)
+            words = f"θ = {self._number(neuron.threshold)}" if mp else f"b = {self._number(neuron.b)}"
+            bias = text(f"bias{column}_{index}", words, "ink")
+            dx, dy = (_NEURON + bias.width / 2 + 5, 0) if self.upright else (0, _NEURON + 12)
+            self.scene.put(bias, (place[0] + dx, place[1] + dy))
+        if column == len(self.layers):
+            dx, dy = self._at(_NEURON + 36, 0)
+            tip = (place[0] + dx, place[1] + dy)
+            self.scene.put(Shape(f"end{index}", "plain", 1, 1), tip)
+            start, base = _between(place, tip, _NEURON), _between(tip, place, ARROW)
+            points = [start, *straight(start, base)]
+            self.scene.curves.append(Curve(f"out{index}", key, f"end{index}", points, tip))
+
+    def _put_weights(self, column: int) -> None:
+        sources, targets = self._places(column - 1), self._places(column)
+        neurons = self.layers[column - 1]
+        weights = {
+            (i, j): getattr(weight := neurons[j].w[i], "data", weight)
+            for j in targets
+            for i in sources
+            if i is not None and j is not None
+        }
+        largest = max(filter(math.isfinite, map(abs, weights.values())), default=0) or 1
+        for (i, j), weight in weights.items():
+            a, b, key = sources[i], targets[j], f"{column}_{j}_{i}"
+            start, tip = _between(a, b, _NEURON if column > 1 else _INPUT), _between(b, a, _NEURON)
+            end = _between(tip, a, ARROW) if self.labelled else tip
+            ends = f"unit{column - 1}_{i}", f"unit{column}_{j}"
+            curve = Curve(f"weight{key}", *ends, [start, *straight(start, end)], pen=1.0)
+            curve.tip = tip if self.labelled else None
+            self.scene.curves.append(curve)
+            if not self.weighed:
+                continue
+            curve.colour = "value" if weight > 0 else "gradient" if weight < 0 else "muted"
+            curve.dashed, curve.pen = weight < 0, 0.4 + 2.2 * min(1, abs(weight) / largest)
+            if not math.isfinite(weight):
+                curve.colour = "alarm"
+            if self.labelled:
+                label = text(f"number{key}", self._number(weight), curve.colour)
+                label.form, label.fill, label.width = "box", "background", label.width + 4
+                label.height = LINE - 2
+                # Wires cross at a half, a third and two thirds of their way. This is clear of all.
+                share = 0.5 if 1 in (len(sources), len(targets)) else 0.27
+                self.scene.put(label, _between(a, b, math.dist(a, b) * share))
+
+    def _put_headings(self) -> None:
+        rows = max(len(_shown(size)) for size in self.sizes)
+        edge = -(rows - 1) / 2 * self.step[1] - _NEURON - 12
+        for column, size in enumerate(self.sizes):
+            for line, words in enumerate(self._heading(column, size)):
+                shape = text(f"heading{column}_{line}", words, "muted" if line else "ink")
+                x, y = self._at(column * self.step[0], edge)
+                x, y = (x - shape.width / 2, y - LINE / 2) if self.upright else (x, y - 1.5 * LINE)
+                self.scene.put(shape, (x, y + line * LINE))
+
+    def _heading(self, column: int, size: int) -> Sequence[str]:
+        lang = self.lang
+        if not column:
+            return say(lang, "inputs", "输入"), f"{size:,}"
+        neurons = self.layers[column - 1]
+        activation = ", ".join(dict.fromkeys(_activation(neuron, lang) for neuron in neurons))
+        if isinstance(neurons[0], MPNeuron):
+            return say(lang, "MP neuron", "MP 神经元"), f"y = {activation}(Σwx − θ)"
+        last = column == len(self.layers)
+        title = say(lang, f"hidden layer {column}", f"隐藏层 {column}")
+        return say(lang, "output layer", "输出层") if last else title, f"{size:,} × {activation}"
+
+    def _add_key(self) -> None:
+        lang = self.lang
+        self.scene.height += 4
+        keys = [
+            text("key_positive", say(lang, "— positive weight", "— 正权重"), "value"),
+            text("key_negative", say(lang, "- - negative weight", "- - 负权重"), "gradient"),
+            text("key_size", say(lang, "thicker is larger", "线越粗，绝对值越大"), "muted"),
+        ]
+        if self.weighed and not self.labelled:
+            self.scene.add_line(keys)

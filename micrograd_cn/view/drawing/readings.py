@@ -1,0 +1,120 @@
+"""The numbers that a picture shows, and what must be said about them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import Any
+
+from ...derivatives import gradients, is_stale
+from ...engine import Value, topological_order
+from ...notation import number
+from ...ops import CUT
+from .circuit import Part
+from .scene import Shape, matrix, text
+from .symbols import signed
+
+_LARGEST_SIDE = 6  # of a matrix that is shown whole
+_LONGEST_LIST = 4  # of Values that are no array
+_CHECKED_WHOLE = 2000  # nodes
+
+
+class Graph:
+    """The nodes under some outputs, each before its inputs, and their true gradients."""
+
+    def __init__(self, outputs: Sequence[Value]) -> None:
+        self.outputs = outputs
+        self.flows: dict[Value, Any] = {}
+        try:
+            if len(outputs) == 1:
+                self.flows = gradients(outputs[0])
+        except RuntimeError:
+            pass  # a no_grad result, or a gate with no rule yet, can be drawn all the same
+        self.nodes = list(self.flows or topological_order(*outputs))[::-1]
+
+    def downstream(self, sources: Iterable[Value]) -> set[Value]:
+        """The nodes on any path from one of `sources` to an output."""
+        reached = set(sources)
+        for gate in reversed(self.nodes) if reached else ():
+            if not reached.isdisjoint(gate.inputs):
+                reached.add(gate)
+        return reached
+
+    def first_non_finite(self, backward: bool) -> Value | None:
+        """Where the first infinity or NaN arose, in one pass or the other."""
+        nodes = self.nodes if backward else self.nodes[::-1]
+        numbers = list(map(attrgetter("_grad" if backward else "_data"), nodes))
+        finite = list(map(math.isfinite, numbers))
+        return None if all(finite) else nodes[finite.index(False)]
+
+    def gates_to_check(self, parts: Sequence[Part]) -> Iterable[Value]:
+        """Gates that between them are stale if any number in the picture has been written to."""
+        if len(self.nodes) <= _CHECKED_WHOLE:
+            return self.nodes
+        unchecked = {node for part in parts if part.is_leaf for node in part.values}
+        gates = [part.values[0] for part in parts if part.is_scalar]
+        for gate in reversed(self.nodes):
+            if not unchecked.isdisjoint(gate.inputs):
+                gates.append(gate)
+                if not any(local is CUT for local in gate.local_grads[:]):
+                    unchecked.difference_update(gate.inputs)
+                    if not unchecked:
+                        break
+        return gates
+
+    def written_to(self, parts: Sequence[Part]) -> set[Value]:
+        """The Values whose `data` may no longer be what the forward pass saw."""
+        stale = set(filter(is_stale, self.gates_to_check(parts)))
+        suspects: set[Value] = set()
+        for gate in stale:
+            leaves = [node for node in gate.inputs if not node.inputs]
+            suspects.update(leaves or stale.intersection(gate.inputs) or [gate])
+        return suspects
+
+
+def _shown_indices(size: int) -> list[int | None]:
+    """None stands for those left out."""
+    return [*range(size)] if size <= _LARGEST_SIDE else [0, 1, 2, None, size - 1]
+
+
+def array_shape(values: Sequence[Value]) -> tuple[int, ...]:
+    """The shape of the vector or matrix that these Values belong to; () if there is none."""
+    cell = values[0].cell
+    if cell and len(cell.position) <= 2:  # noqa: SIM102
+        if all(node.cell and node.cell.array is cell.array for node in values):
+            return tuple(cell.array.shape)
+    return ()
+
+
+def size_note(part: Part) -> str:
+    """The size of a part whose numbers are not all shown."""
+    if part.is_scalar:
+        return ""
+    if shape := array_shape(part.values):
+        return f"({'×'.join(map(str, shape))})" if max(shape) > _LARGEST_SIDE else ""
+    return f"({len(part.values):,})" if len(part.values) > _LONGEST_LIST else ""
+
+
+def reading(key: str, part: Part, numbers: Sequence[float], colour: str, decimals: int) -> Shape:
+    """One number for each of a part's values: alone, as a matrix, or as their range."""
+
+    def shown(x: float) -> str:
+        return signed(number(x, decimals))
+
+    if part.is_scalar:
+        return text(key, shown(numbers[0]), colour)
+    if shape := array_shape(part.values):
+        at = {(*x.cell.position, 0)[:2]: n for x, n in zip(part.values, numbers, strict=True)}
+
+        def entry(row: Any, column: Any) -> str:
+            if row is None or column is None:
+                return "⋯" if row is not None else "⋮" if column is not None else "⋱"
+            return shown(at[row, column]) if (row, column) in at else "·"
+
+        rows, columns = map(_shown_indices, (*shape, 1)[:2])
+        return matrix(key, [[entry(row, column) for column in columns] for row in rows], colour)
+    if len(numbers) <= _LONGEST_LIST:
+        return matrix(key, [[shown(x)] for x in numbers], colour)
+    if any(map(math.isnan, numbers)):
+        return text(key, "NaN", colour)
+    low, high = shown(min(numbers)), shown(max(numbers))
+    return text(key, low if low == high else f"{low} … {high}", colour)

@@ -1,0 +1,135 @@
+"""Things to paint, each at its place. Lengths are in points, and y grows downwards.
+
+Colours are named by their role: a field of `themes.Theme`, or "" for none.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ..fonts import text_width
+
+Point = tuple[float, float]
+
+TEXT = 14.0  # the smallest font size in a picture
+LINE = 18.0  # the height of a line of such text
+BRACKET = 5.0
+ARROW = 8.0
+MARGIN = 14.0
+_LONGEST_LABEL = 200
+
+
+def printable(label: object) -> str:
+    """A label on one line. What no font can show is spelt as Python would spell it."""
+    text = str(label)
+    if len(text) > _LONGEST_LABEL:
+        text = text[:_LONGEST_LABEL] + "…"
+    return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda m: ascii(m[0])[1:-1], text)
+
+
+@dataclass
+class Shape:
+    """An "ellipse", a "box", a "rounded" box or "plain" text, by its centre."""
+
+    key: str
+    form: str
+    width: float
+    height: float
+    text: str = ""
+    colour: str = "ink"
+    font: float = TEXT
+    fill: str = ""
+    outline: str = ""
+    pen: float = 1.4
+    dashed: bool = False
+    flush_left: bool = False
+    rows: Sequence[Sequence[str]] = ()  # a matrix, in place of the text
+    at: Point = (0.0, 0.0)
+
+
+def text(key: str, words: str, colour: str, font: float = TEXT) -> Shape:
+    return Shape(key, "plain", text_width(words) * font, LINE * font / TEXT, words, colour, font)
+
+
+def column_widths(rows: Sequence[Sequence[str]]) -> list[float]:
+    return [max(map(text_width, column)) * TEXT + 10 for column in zip(*rows, strict=True)]
+
+
+def matrix(key: str, rows: Sequence[Sequence[str]], colour: str) -> Shape:
+    width = sum(column_widths(rows)) + 2 * BRACKET
+    return Shape(key, "plain", width, 22.0 * len(rows) + 6, colour=colour, rows=rows)
+
+
+@dataclass
+class Curve:
+    """Cubic Bézier pieces from the shape `tail` towards `head`, with an arrow up to `tip`."""
+
+    key: str
+    tail: str
+    head: str
+    points: list[Point]
+    tip: Point | None = None
+    colour: str = "wire"
+    pen: float = 1.4
+    dashed: bool = False
+
+
+def straight(start: Point, end: Point) -> list[Point]:
+    """The Bézier piece that continues a curve from `start` straight to `end`."""
+    return [start, end, end]
+
+
+@dataclass
+class Scene:
+    """Shapes in the order they are painted, and the curves between them."""
+
+    width: float = 0.0
+    height: float = 0.0
+    shapes: list[Shape] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
+
+    def put(self, shape: Shape, at: Point) -> Shape:
+        shape.at = at
+        self.shapes.append(shape)
+        return shape
+
+    def frame(self) -> None:
+        """Move everything to the top left corner, and take the size that holds it."""
+        corners = [point for curve in self.curves for point in curve.points]
+        for shape in self.shapes:
+            (x, y), w, h = shape.at, shape.width / 2, shape.height / 2
+            corners += [(x - w, y - h), (x + w, y + h)]
+        xs, ys = zip(*corners, strict=True)
+        dx, dy = MARGIN - min(xs), MARGIN - min(ys)
+        self.width, self.height = max(xs) + dx + MARGIN, max(ys) + dy + MARGIN
+        for shape in self.shapes:
+            shape.at = (shape.at[0] + dx, shape.at[1] + dy)
+        for curve in self.curves:
+            curve.points = [(x + dx, y + dy) for x, y in curve.points]
+            curve.tip = curve.tip and (curve.tip[0] + dx, curve.tip[1] + dy)
+
+    def add_line(self, shapes: Sequence[Shape], spacing: float = 18.0) -> None:
+        """Add a line of text beneath everything else."""
+        x = MARGIN
+        for shape in shapes:
+            shape.flush_left = True
+            self.put(shape, (x + shape.width / 2, self.height - MARGIN + 3 + LINE / 2))
+            x += shape.width + spacing
+        self.width = max(self.width, x - spacing + MARGIN)
+        self.height += LINE + 3
+
+    def add_paragraph(self, key: str, words: str, colour: str = "muted") -> None:
+        width = max(self.width - 2 * MARGIN, 480)
+        for index, line in enumerate(wrapped(words, width)):
+            self.add_line([text(f"{key}_{index}", line, colour)])
+
+
+def wrapped(words: str, width: float) -> Iterator[str]:
+    """Lines no wider than `width`. They break after a space or a Chinese character."""
+    line = ""
+    for piece in re.findall("[^ \u4e00-\u9fff]*[\u4e00-\u9fff][，。；：、）]* *|[^ ]+ *", words):
+        if line and text_width((line + piece).rstrip()) * TEXT > width:
+            yield line.rstrip()
+            line = ""
+        line += piece
+    yield line.rstrip()

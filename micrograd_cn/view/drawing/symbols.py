@@ -1,0 +1,122 @@
+"""What is written on gates, and on the ends of their wires."""
+
+import os
+from collections.abc import Sequence
+
+from ... import ops
+from ...engine import Value
+from ...language import Language, say
+from ...modes import Scope
+from ...notation import number
+from .circuit import Part, Wire
+from .scene import printable
+
+_INFIX = (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.POW)
+_ANY_ORDER = (ops.ADD, ops.MUL, ops.MAX, ops.MIN, ops.SUM, ops.DOT, ops.LOGSUMEXP)
+_ORDINALS = "①②③④⑤⑥⑦⑧⑨"
+
+
+def signed(text: str) -> str:
+    """A printed number, with a real minus sign."""
+    return text.replace("-", "−")
+
+
+def constant(x: float) -> str:
+    """A constant as it was typed, if that is short.
+
+    >>> constant(2.0), constant(-0.5), constant(1 / 3), constant(1e-5)
+    ('2', '−0.5', '0.3333', '1e−5')
+    """
+    if x - x != 0:
+        return signed(number(x))
+    mantissa, _, exponent = f"{x + 0.0:.{6 if x.is_integer() else 4}g}".partition("e")
+    return signed(mantissa + (exponent and f"e{int(exponent)}"))
+
+
+def _infix(rule: ops.Op, c: str, on_left: bool) -> str:
+    if rule in (ops.ADD, ops.SUB, ops.POW) and c.startswith("−"):
+        c = f"({c})"
+    if on_left and rule not in _ANY_ORDER:
+        return f"{c}{'/' if rule is ops.DIV else rule.symbol}x"
+    if rule is ops.POW:
+        return {"2": "x²", "3": "x³"}.get(c, f"x^{c}")
+    return rule.symbol + c
+
+
+def gate_symbol(gates: Sequence[Value], lang: Language) -> str:
+    """The symbol of a gate, or of several like gates, with any constant: "c" if theirs differ.
+
+    >>> x = Value(1.0)
+    >>> [gate_symbol([gate], "en") for gate in (2 * x, x + 1, 1 - x, x**2, x.max(0))]
+    ['×2', '+1', '1−x', 'x²', 'max(x, 0)']
+    """
+    rule, operands = gates[0].rule, gates[0].operands
+    assert rule is not None
+    if rule is ops.NEG:
+        return "×−1"
+    if rule is ops.CROSS_ENTROPY:
+        return say(lang, rule.symbol, "交叉熵")
+    if len(operands) == len(gates[0].inputs) or rule is ops.DOT:
+        return printable(rule.symbol) or "?"
+
+    def shown(index: int) -> str:
+        if isinstance(operands[index], Value):
+            return "x"
+        found = {gate.operands[index] for gate in gates}
+        return constant(found.pop()) if len(found) == 1 else "c"
+
+    if rule in _INFIX:
+        on_left = not isinstance(operands[0], Value)
+        return _infix(rule, shown(0 if on_left else 1), on_left)
+    if len(operands) > 4:
+        return f"{printable(rule.symbol)}(x, …, c)"
+    first = 1 if rule is ops.WHERE else 0
+    arguments = [*map(shown, range(first, len(operands)))]
+    if rule is ops.WHERE and arguments == ["x", "x"]:
+        return rule.symbol
+    return f"{printable(rule.symbol)}({', '.join(arguments)})"
+
+
+def scope_title(scope: Scope, lang: Language) -> str:
+    name = printable(scope.name)
+    if scope.kind == "layer":
+        return say(lang, f"layer {name}".strip(), f"第 {name} 层" if name else "层")
+    return say(lang, "neuron", "神经元") if scope.kind == "neuron" else name or "?"
+
+
+def wire_mark(part: Part, wire: Wire, lang: Language) -> str:
+    """Which operand a wire is where the order matters, and which element of an array."""
+    marks = []
+    gate = part.members[0]
+    if wire.slot is not None:
+        index = [i for i, x in enumerate(gate.operands) if isinstance(x, Value)][wire.slot]
+        n = len(gate.operands) // 2
+        if gate.rule is ops.DOT and index < 2 * n:
+            factor = gate.operands[(index + n) % (2 * n)]
+            marks.append("" if isinstance(factor, Value) else f"×{constant(factor)}")
+        elif gate.rule is ops.WHERE:
+            marks.append(say(lang, ("if", "then", "else")[index], ("若", "则", "否则")[index]))
+        elif gate.rule is ops.CROSS_ENTROPY:
+            right = index - 1 == gate.operands[0]
+            marks.append(say(lang, "target", "正确类") if right else "")
+        elif gate.rule not in _ANY_ORDER and 1 < len(gate.inputs) <= len(_ORDINALS):
+            marks.append(_ORDINALS[wire.slot])
+    if len(wire.values) == 1 and not wire.source.is_scalar:
+        node = wire.values[0]
+        place = node.cell and f"[{','.join(map(str, node.cell.position))}]"
+        marks.insert(0, printable(node.label) or place or "")
+    return " ".join(filter(None, marks))
+
+
+def part_name(part: Part) -> str:
+    """The label of a part's Value or array, or the first and last of its labels."""
+    first = part.values[0]
+    if part.is_scalar:
+        return printable(first.label)
+    if first.cell and all(x.cell and x.cell.array is first.cell.array for x in part.values):
+        return printable(first.cell.array.label)
+    labels = sorted({str(x.label) for x in part.values}, key=lambda label: (len(label), label))
+    if not labels[0] or len(labels) <= 2:
+        return printable(", ".join(labels)) if labels[0] else ""
+    shared = os.path.commonprefix([labels[0], labels[-1]])
+    return printable(f"{labels[0]}{' … ' if shared else ', …, '}{labels[-1]}")

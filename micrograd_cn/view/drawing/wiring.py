@@ -1,0 +1,67 @@
+"""The course of a wire, as Bézier pieces. Points here are (along, across)."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+from .scene import ARROW, Point, straight
+
+_CORNER = 8.0
+
+
+def bend(start: Point, end: Point) -> list[Point]:
+    """An S that leaves `start` and reaches `end` both in the direction of the flow."""
+    middle = (start[0] + end[0]) / 2
+    return [(middle, start[1]), (middle, end[1]), end]
+
+
+def bend_length(shift: float) -> float:
+    """The room along the flow that a wire needs to move this far across it."""
+    return 0.0 if abs(shift) < 1 else min(2.6 * math.sqrt(abs(shift)), 64.0)
+
+
+def round_corners(corners: Sequence[Point]) -> list[Point]:
+    """The pieces that continue from the first corner through the others."""
+
+    def towards(a: Point, b: Point) -> Point:
+        share = min(_CORNER / (math.dist(a, b) or 1), 0.5)
+        return (a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share)
+
+    points = [corners[0]]
+    for (before, corner), (_, after) in pairwise(pairwise(corners)):
+        points += straight(points[-1], towards(corner, before))
+        points += [corner, corner, towards(corner, after)]
+    return points[1:] + straight(points[-1], corners[-1])
+
+
+def angles(shifts: Sequence[float], distance: float) -> list[float]:
+    """The directions in which wires leave a round gate for sources that lie `shifts` across.
+
+    The shifts come sorted. Each wire points towards its source, but keeps clear of the others.
+    """
+    if len(shifts) == 1:
+        return [max(-0.5, min(0.5, math.atan2(shifts[0], 2 * distance)))]
+    widest = 0.75 if len(shifts) == 2 else 1.2
+    apart = min(0.7, 2 * widest / (len(shifts) - 1))
+    found = [max(-widest, min(widest, math.atan2(shift, distance))) for shift in shifts]
+    for _ in range(4 * len(found)):
+        for i in range(len(found) - 1):
+            push = max(0.0, apart - (found[i + 1] - found[i])) / 2
+            found[i] = max(found[i] - push, -widest)
+            found[i + 1] = min(found[i + 1] + push, widest)
+    return found
+
+
+def arrive(start: Point, tip: Point, angle: float) -> list[Point]:
+    """The piece from `start` to the base of an arrow that points at `tip` from this angle."""
+    back = (-math.cos(angle), math.sin(angle))
+    base = (tip[0] + back[0] * ARROW, tip[1] + back[1] * ARROW)
+    room = max(base[0] - start[0], 0.0)
+    pull = room * 0.45 / max(math.cos(angle), 0.6)
+    if angle * (start[1] - base[1]) > 0:
+        pull = min(pull, abs((start[1] - base[1]) / back[1]))  # so that it does not overshoot
+    return [
+        (start[0] + room * 0.5, start[1]),
+        (base[0] + back[0] * pull, base[1] + back[1] * pull),
+        base,
+    ]
