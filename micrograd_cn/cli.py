@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from itertools import count
@@ -15,10 +16,15 @@ import micrograd_cn as mg
 
 from .columns import table
 from .engine import Value, topological_order
-from .formulas import Formula, FormulaError, read_bindings
+from .formulas import Formula, FormulaError, read_bindings, split_assignments
 from .formulas.algebra import describe, entries, shape
+from .formulas.tokens import fold
+from .formulas.writing import written
 from .language import Language, resolve, say
 from .notation import number
+from .testing import check_gradients
+from .testing.claims import KEY
+from .testing.report import REVEALS
 
 _DRAWINGS, _REPLAYS = (".svg", ".png", ".pdf", ".dot"), (".html", ".gif")
 
@@ -124,6 +130,57 @@ def grad(
         click.echo(table([*_node_rows(y, inputs, language, decimals)], right=(2, 3)))
 
 
+@main.command()
+@click.argument("formula")
+@click.argument("claims", nargs=-1)
+@click.option("--at", multiple=True, metavar="VALUES", help='The point: --at "x=2, y=-1".')
+@click.option(
+    "--shape", "shapes", multiple=True, metavar="W=2x3", help="Try random arrays of this shape."
+)
+@click.option("--decimals", type=click.IntRange(0, 15), help="The claims are rounded to this many.")
+@click.option("--required", multiple=True, metavar="NAMES", help="These must be claimed: w,b.")
+@click.option("--reveal", type=click.Choice(REVEALS), default="answer", help="Default: answer.")
+@click.option("--seed", type=int, default=0, help="For the random points.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@_lang
+def check(
+    formula: str,
+    claims: tuple[str, ...],
+    at: tuple[str, ...],
+    shapes: tuple[str, ...],
+    required: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Check gradients worked out by hand. The exit status is 1 if any is not right.
+
+    With no claims, check the engine against finite differences.
+
+    \b
+    micrograd-cn check "x*y + x" "x = y + 1" "dL/dy = x"
+    micrograd-cn check "sigmoid(w*x)" w=0.20 x=0.20 --at "w=1, x=1" --decimals 2
+    """
+    pairs = split_assignments(" ".join(claims), KEY)
+    if len(dict(pairs)) < len(pairs):
+        raise _Refusal(
+            'a name is claimed twice: is one its value? Give the point as --at "x=1, y=2"'
+        )
+    sizes = split_assignments(" ".join(shapes))
+    report = check_gradients(
+        formula.strip(),
+        dict(pairs) or None,
+        read_bindings(" ".join(at)),
+        shapes={name: [*map(int, re.findall(r"-?\d+", size))] or None for name, size in sizes},
+        required=re.findall(r"(?:\[.*?\]|[^\s,;、])+", fold(" ".join(required))),
+        **options,
+    )
+    if as_json:
+        _print_json(report.to_dict())
+    else:
+        click.echo(report)
+    sys.exit(0 if report.ok else 1)
+
+
 def _node_rows(y: Value, inputs: list[Value], lang: Language, decimals: int) -> Iterator[list[str]]:
     """The inputs, then the gates as a picture's columns have them. Unnamed ones get v1, v2…"""
     depth = dict.fromkeys(inputs, 0)
@@ -137,22 +194,11 @@ def _node_rows(y: Value, inputs: list[Value], lang: Language, decimals: int) -> 
     yield say(lang, "node,gate,value,gradient", "节点,门,值,梯度").split(",")
     for node in nodes:
         numbers = number(node.data, decimals), number(node.grad, decimals)
-        yield [names[node], _written(node, names), *(n.replace("∞", "inf") for n in numbers)]
-
-
-def _written(gate: Value, names: dict[Value, str]) -> str:
-    """A gate as it would be typed."""
-    items = [names[x] if isinstance(x, Value) else f"{x:g}" for x in gate.operands]
-    if not items or gate.op == "neg":
-        return "".join(f"-{item}" for item in items)
-    if not gate.op.isidentifier():
-        bracketed = (f"({item})" if item[0] == "-" else item for item in items)
-        return f" {gate.op.replace('**', '^')} ".join(bracketed)
-    if gate.op == "dot":
-        half = len(items) // 2
-        items = [f"{w}*{x}" for w, x in zip(items[:half], items[half:], strict=True)]
-    items = items if len(items) <= 4 else [*items[:2], "...", items[-1]]
-    return " + ".join(items) if gate.op in ("dot", "sum") else f"{gate.op}({', '.join(items)})"
+        yield [
+            names[node],
+            written(node, names.__getitem__),
+            *(n.replace("∞", "inf") for n in numbers),
+        ]
 
 
 def _print_json(data: Any) -> None:

@@ -57,6 +57,7 @@ class Formula:
                     self._two_readings(name, token)
                 self._doubtful.setdefault(name, token)
         self.defined = tuple(defined)
+        self.mentions = {*self._free, *self._doubtful}  # the names whose values would matter
         self.names = tuple(
             name for name, step in self._free.items() if name not in CONSTANTS and step.kind != "^T"
         )
@@ -75,7 +76,7 @@ class Formula:
 
     def graph(self, bindings: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
         """The result, and every name with its Value or array of Values."""
-        scope = {canonical(name): _leaves(x, canonical(name)) for name, x in bindings.items()}
+        scope = {canonical(name): leaves(x, canonical(name)) for name, x in bindings.items()}
         if len(scope) < len(bindings):
             raise FormulaError(f"one name is given twice among {', '.join(bindings)}")
         self._require_bound(scope)
@@ -174,7 +175,8 @@ def _other_name(name: str) -> str:
     return next(same, name.swapcase())
 
 
-def _leaves(x: Any, name: str) -> Any:
+def leaves(x: Any, name: str) -> Any:
+    """A labelled leaf for a number, or an array of them. Values are kept as they are."""
     if isinstance(x, Value):
         return x
     if is_real(x):

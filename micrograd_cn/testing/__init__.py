@@ -1,0 +1,82 @@
+"""Check gradients that were worked out by hand, and say which step went wrong.
+
+>>> report = check_gradients("x*y + x", {"x": "y", "y": "x"})
+>>> report.ok, report.findings[0].name, report.findings[0].cause
+(False, 'x', 'missing-path')
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..language import resolve
+from .claims import read_claims
+from .differences import affordable, check_engine
+from .judging import judge
+from .points import Subject
+from .report import REVEALS, Finding, Report
+from .sampling import choose_points
+
+__all__ = ["Finding", "Report", "assert_gradients", "check_gradients"]
+
+
+def check_gradients(
+    function: Any,
+    claims: Mapping[str, Any] | None = None,
+    at: Mapping[str, Any] | None = None,
+    *,
+    decimals: int | None = None,
+    shapes: Mapping[str, Any] | None = None,
+    required: Iterable[str] = (),
+    reveal: str = "answer",
+    lang: str | None = None,
+    seed: int = 0,
+) -> Report:
+    """Judge each claim; with no claims, judge the engine by finite differences.
+
+    `function` is a formula, a Python function with named arguments, or a result Value. Inputs that
+    `at` leaves out are tried at many seeded points, as arrays if `shapes` names them. `reveal` is
+    "verdict", "hint" or "answer".
+    """
+    __tracebackhide__ = True
+    language = resolve(lang)
+    required = [required] if isinstance(required, str) else list(required)
+    if reveal not in REVEALS:
+        raise ValueError(f'reveal is "verdict", "hint" or "answer", not {reveal!r}')
+    if decimals is not None and decimals not in range(16):
+        raise ValueError(f"decimals is a whole number from 0 to 15, not {decimals!r}")
+    if claims is not None and not isinstance(claims, Mapping):
+        raise TypeError('claims are a dict from names to gradients, such as {"x": "y + 1"}')
+    if claims is not None and not claims and not required:
+        raise ValueError("there are no claims to check: to check the engine, leave claims out")
+    subject = Subject(function, at, shapes)
+    if decimals is not None and subject.free:
+        raise ValueError(f"decimals needs one point: give {', '.join(subject.free)} in at=")
+    if claims is None and not required:
+        points = affordable(choose_points(subject, seed, count=8))
+        findings = check_engine(subject, points, language)
+    else:
+        points = choose_points(subject, seed, count=24)
+        read = read_claims(claims or {}, required, points)
+        if at and subject.free and read and all(claim.is_constant for claim in read):
+            raise ValueError(f"numbers belong to one point: give {', '.join(subject.free)} in at=")
+        findings = judge(read, points, decimals, language)
+    results = tuple(finding.revealing(reveal) for finding in findings)
+    return Report(results, len(points), language, of_engine=claims is None and not required)
+
+
+def assert_gradients(
+    function: Any,
+    claims: Mapping[str, Any] | None = None,
+    at: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Report:
+    """`check_gradients`, but a claim that is not right raises AssertionError with the report.
+
+    >>> assert_gradients("x*y + x", {"x": "y + 1", "y": "x"}).ok
+    True
+    """
+    __tracebackhide__ = True
+    report = check_gradients(function, claims, at, **options)
+    if not report.ok:
+        raise AssertionError(str(report))
+    return report

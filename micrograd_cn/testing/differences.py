@@ -1,0 +1,232 @@
+"""The engine's own gradients, and so a user's primitives, against finite differences.
+
+Each slope is measured from the left and from the right, which is how a kink shows.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import ops
+from ..engine import Value, topological_order
+from ..formulas import Formula
+from ..formulas.algebra import entries, shape
+from ..language import Language, say
+from . import diagnoses
+from .backward import Backward, on_kink
+from .diagnoses import Diagnosis
+from .factors import whole_factor
+from .points import Point, Subject
+from .report import Finding
+from .trials import RELATIVE, Trial
+
+_MOST_SLOPES = 200  # over all points; but every input is measured at one point at least
+_SIDES = (-1, 1)
+
+
+@dataclass
+class _Slope:
+    """∂output/∂leaf at one point. `sides` has the best (estimate, error) so far from each side."""
+
+    point: Point
+    name: str
+    entry: int
+    leaf: Value
+    engine: float
+    sides: dict[int, tuple[float, float]] = field(default_factory=dict)
+
+    def steps(self) -> list[float]:
+        """In proportion to the input; then smaller for sharp bends, and larger for flat ground."""
+        size = abs(self.leaf.data) or 1.0
+        return [1e-3 * size, 1e-5 * size, 1e-2 * max(size, 1.0), 1e-7 * size, 1e-9 * size]
+
+    def output(self, offset: float) -> float:
+        subject, values, start = self.point.subject, dict(self.point.values), self.leaf.data
+        try:
+            if self.name not in values:  # a Value that the function closes over, such as a weight
+                self.leaf.data = start + offset
+            elif shape(values[self.name]):
+                values[self.name] = values[self.name].copy()
+                values[self.name].flat[self.entry] += offset
+            else:
+                values[self.name] += offset
+            if isinstance(subject.function, Formula):
+                return float(entries(subject.function.evaluate(values))[0])
+            return subject.build(values)[0].data
+        except (ArithmeticError, ValueError, IndexError):
+            return math.nan
+        finally:
+            self.leaf.data = start
+
+    def agrees(self, estimate: float, error: float) -> bool:
+        return abs(self.engine - estimate) <= error + RELATIVE * abs(estimate)
+
+    def is_settled(self, side: int) -> bool:
+        """Whether another step could change nothing."""
+        estimate, error = self.sides.get(side, (math.nan, math.inf))
+        precise = error <= 1e-5 * abs(estimate) or estimate == self.engine == 0
+        return precise and self.agrees(estimate, error)
+
+    def known(self) -> list[tuple[float, float]]:
+        """The sides whose error is small beside the slope, or beside what the output can show."""
+        floor = 1e10 * self.point.blur / max(1.0, abs(self.leaf.data))
+        return [
+            (x, error) for x, error in self.sides.values() if error <= 1e-3 * max(abs(x), floor)
+        ]
+
+
+def _measure(slopes: list[_Slope]) -> None:
+    import numpy as np
+    from scipy.differentiate import derivative
+
+    for attempt in range(len(slopes[0].steps()) if slopes else 0):
+        jobs = [(slope, side) for slope in slopes for side in _SIDES if not slope.is_settled(side)]
+        if not jobs:
+            return
+        steps = [slope.steps()[attempt] for slope, _ in jobs]
+
+        def rise(t: float, job: int, jobs: Any = jobs, steps: Any = steps) -> float:
+            slope = jobs[int(job)][0]
+            return slope.output(float(t) * steps[int(job)]) - slope.point.output.data if t else 0.0
+
+        with np.errstate(all="ignore"):
+            result = derivative(
+                np.vectorize(rise, otypes=[float]),
+                np.zeros(len(jobs)),
+                args=(np.arange(len(jobs)),),
+                step_direction=[side for _, side in jobs],
+                initial_step=1.0,
+                order=4,
+                maxiter=2,
+            )
+        for (slope, side), step, rate, error in zip(
+            jobs, steps, result.df, result.error, strict=True
+        ):
+            # SciPy's estimate is of the truncation error. The output's own rounding adds to it.
+            found = float(rate) / step, (4 * float(error) + 200 * slope.point.blur) / step
+            best = slope.sides.get(side, (math.nan, math.inf))
+            confirms = slope.agrees(*found) and found[1] <= 1e-5 * abs(found[0])
+            if math.isfinite(found[0]) and (found[1] < best[1] or confirms):
+                slope.sides[side] = found
+
+
+def _held(subject: Subject, point: Point) -> dict[str, Value]:
+    """The leaves that the function closes over: those that are the same in a second call."""
+    if isinstance(subject.function, Value):
+        raise ValueError("finite differences must run it again: give a function, or make claims")
+    again = set(topological_order(subject.build(point.values)[0]))
+    leaves = [x for x in reversed(point.nodes) if x in again and not x.inputs and not x.rule]
+    leaves.sort(key=lambda x: re.sub(r"\d+", lambda digits: digits[0].zfill(9), str(x.label)))
+    held: dict[str, Value] = {}
+    for leaf in leaves:
+        name = str(leaf.label)
+        taken = not name or name in held or name in subject.names
+        held[f"{name or 'leaf'}#{len(held) + 1}" if taken else name] = leaf
+    return held
+
+
+def _slopes(name: str, x: Any, point: Point) -> list[_Slope]:
+    flows = point.flows(point.output)
+    leaves = enumerate(entries(point.named[name] if name in point.values else x))
+    return [_Slope(point, name, i, leaf, float(flows.get(leaf, 0.0))) for i, leaf in leaves]
+
+
+def check_engine(subject: Subject, points: Sequence[Point], lang: Language) -> list[Finding]:
+    inputs = {name: points[0].named[name] for name in subject.names} | _held(subject, points[0])
+    if not inputs:
+        raise ValueError("the function has no inputs, so there is nothing to check")
+    slopes = {name: [_slopes(name, x, point) for point in points] for name, x in inputs.items()}
+    _measure([slope for rows in slopes.values() for row in rows for slope in row])
+    return [_finding(name, rows, shape(inputs[name]), lang) for name, rows in slopes.items()]
+
+
+def affordable(points: list[Point]) -> list[Point]:
+    """Fewer points for a function of many inputs, each of which costs some twenty calls."""
+    leaves = sum(not node.inputs for node in points[0].nodes)
+    return points[: max(1, _MOST_SLOPES // leaves)]
+
+
+def _state(slope: _Slope) -> str:
+    """One of "right", "wrong" and "kink"; or "" if the differences cannot tell."""
+    known = slope.known()
+    agree = [slope.agrees(*side) for side in known]
+    if agree == [True, True]:
+        return "right"
+    if not math.isfinite(slope.engine) and len(known) < 2:
+        return "kink"
+    if not known:
+        return "kink" if not slope.sides and slope.engine == 0 else ""
+    between = min(known)[0] <= slope.engine <= max(known)[0]
+    beside = Backward(slope.point, slope.point.output, [slope.leaf]).beside_kinks()
+    at_gate = any(map(on_kink, slope.point.nodes)) and len({x for [x] in beside}) > 1
+    if any(agree) or between or (at_gate and all(_reaches(beside, *side) for side in known)):
+        return "kink"
+    return "wrong"
+
+
+def _reaches(slopes: list[list[float]], estimate: float, error: float) -> bool:
+    room = error + RELATIVE * abs(estimate)
+    return min(slopes)[0] - room <= estimate <= max(slopes)[0] + room
+
+
+def _trial(row: list[_Slope], sizes: tuple[int, ...]) -> Trial:
+    """The engine's gradient as a claim, with the differences as the truth."""
+    best = [min(s.known(), key=lambda side: side[1], default=(math.nan, 0.0)) for s in row]
+    backward = Backward(row[0].point, row[0].point.output, [slope.leaf for slope in row])
+    true, slack = map(list, zip(*best, strict=True))
+    return Trial(backward, sizes, [slope.engine for slope in row], true, slack)
+
+
+def _finding(
+    name: str, rows: list[list[_Slope]], sizes: tuple[int, ...], lang: Language
+) -> Finding:
+    states = [[*map(_state, row)] for row in rows]
+    if not all(any(column) for column in zip(*states, strict=True)):
+        raise ValueError(
+            f"finite differences do not settle for {name}, so it was not checked: "
+            "is the function random, or too rough at this point?"
+        )
+    shown = next((i for i, row in enumerate(states) if "wrong" in row), 0)
+    trial = _trial(rows[shown], sizes)
+    point = trial.backward.point
+    found = Finding(
+        name,
+        "right",
+        yours=trial.nested(trial.true),
+        engine=trial.nested(trial.claimed),
+        point=point.shown(),
+    )
+    if "wrong" not in states[shown]:
+        at_kink = all("kink" in row for row in states)
+        return found.explained("right", diagnoses.kink(lang)) if at_kink else found
+    rows = [rows[shown], *(row for row in rows if row is not rows[shown])]
+    if len(rows) == 1 and len(rows[0]) < 3:  # too few numbers to show that a factor is constant
+        rows += [_slopes(name, rows[0][0].leaf, near) for near in point.neighbours]
+        _measure([slope for row in rows[1:] for slope in row])
+    trials = [_trial(row, sizes) for row in rows if {*map(_state, row)} <= {"right", "wrong"}]
+    if trials and all(t.fits([-x for x in t.true]) for t in trials):
+        cause, hint, detail = diagnoses.sign_flipped(lang)
+    elif trials and (k := whole_factor(trials)):
+        cause, hint, detail = diagnoses.factor(k, lang)
+    else:
+        cause, hint, detail = "unknown", "", ""
+    hint = say(lang, " ", "").join(filter(None, (_suspects(trial.backward, lang), hint)))
+    return found.explained("wrong", Diagnosis(cause, hint, detail))
+
+
+def _suspects(backward: Backward, lang: Language) -> str:
+    """The gates of the user's own that lie between the input and the output."""
+    reached = set(backward.targets)
+    own: dict[str, None] = {}
+    for gate in backward.point.nodes:
+        if not reached.isdisjoint(gate.inputs):
+            reached.add(gate)
+            if ops.TABLE.get(gate.op) is not gate.rule:
+                own[gate.op or "_backward"] = None
+    if own:
+        names = ", ".join(own)
+        return say(lang, f"Check the local gradient of {names}.", f"请检查 {names} 的局部梯度。")
+    en = "Does the function leave the graph, through .data or detach()? Was ops.py edited?"
+    return say(lang, en, "函数是否通过 .data 或 detach() 脱离了计算图？ops.py 是否被改过？")

@@ -1,0 +1,119 @@
+"""Seeded points inside a function's domain, of both signs and several sizes."""
+
+import math
+import random
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from .. import ops
+from ..engine import Value
+from ..formulas import Formula, FormulaError
+from .points import NotOneNumber, Point, Subject
+
+KINKED = (ops.RELU, ops.LEAKY_RELU, ops.ABS, ops.MAX, ops.MIN, ops.STEP, ops.WHERE)
+
+_MOST_TRIES = 2000
+_SIZES = (1, 1, 3, 0.3, 1, 10, 0.1, 3, 1, 100, 0.01, 30, 1000)
+_EXTREME_SIZES = (1e-6, 1e-4, 1e4, 1e6, 1e9)
+
+
+def _candidates(subject: Subject, seed: int, landmarks: list[float]) -> Iterator[dict[str, Any]]:
+    """Domains end and kinks lie near the function's own constants, the `landmarks`."""
+    draw = random.Random(seed)
+    signs: dict[tuple[str, int], int] = {}
+
+    def number(turn: int, slot: tuple[str, int]) -> float:
+        sizes = _SIZES + _EXTREME_SIZES if turn > 200 else _SIZES
+        size = draw.choice(sizes) if turn % 3 == 2 and turn > 8 else sizes[turn % len(sizes)]
+        # Signs come in opposite pairs, so each input has both. Logarithms want all of one sign.
+        signs[slot] = -signs[slot] if turn % 2 else draw.choice((-1, 1))
+        sign = {6: 1, 7: -1}.get(turn % 8, signs[slot])
+        # Four digits are easy to retype, and an odd last one keeps clear of 1, 2 and 0.5.
+        x = sign * size * (draw.randrange(20, 200) * 10 + draw.choice((1, 3, 7, 9))) / 1000
+        if landmarks and turn >= 16 and draw.random() < 0.4:
+            mark = draw.choice(landmarks) * draw.choice((-1, 1))
+            x = mark + x / size * min(abs(mark), 1) * draw.choice((0.03, 0.3))
+        return float(f"{x:.12g}")
+
+    for turn in range(_MOST_TRIES):
+        values = dict(subject.fixed)
+        for name, sizes in subject.free.items():
+            numbers = [number(turn, (name, i)) for i in range(math.prod(sizes))]
+            values[name] = _reshaped(numbers, sizes) if sizes else numbers[0]
+        yield values
+
+
+def _reshaped(numbers: list[float], sizes: tuple[int, ...]) -> Any:
+    import numpy as np
+
+    return np.reshape(numbers, sizes)
+
+
+def constants(point: Point) -> list[float]:
+    """The sizes of the plain numbers in the graph."""
+    found = {abs(x) for node in point.nodes for x in node.operands if not isinstance(x, Value)}
+    return sorted(x for x in found if 0 < x < math.inf)
+
+
+def _branches(point: Point) -> tuple[Any, ...]:
+    """Which way each gate with a kink went, and which gates a Python `if` made."""
+    return tuple(
+        (node.data > 0, *((x > 0, x == 1) for x in node.local_grads))
+        if node.rule in KINKED
+        else node.op
+        for node in point.nodes
+    )
+
+
+def choose_points(subject: Subject, seed: int, count: int) -> list[Point]:
+    """`count` points if the domain allows, and then more for branches that those did not take."""
+    if not subject.free:
+        return [Point(subject, subject.fixed)]
+    landmarks: list[float] = []
+    text = subject.function.text if isinstance(subject.function, Formula) else ""
+    landmarks += filter(None, map(float, re.findall(r"(?<![\w.])\d{1,30}(?:\.\d+)?", text)))
+    points: list[Point] = []
+    wild: list[Point] = []
+    trouble = "its value is not finite"
+
+    def valid() -> Iterator[Point]:
+        nonlocal trouble
+        for values in _candidates(subject, seed, landmarks):
+            try:
+                point = Point(subject, values)
+            except (FormulaError, NotOneNumber):
+                raise
+            except (ArithmeticError, ValueError, IndexError) as error:
+                trouble = str(error)
+                continue
+            if not landmarks:
+                landmarks.extend(constants(point))
+            if not point.is_wild:
+                yield point
+            elif math.isfinite(point.output.data):
+                wild.append(point)
+                if len(wild) > 8 * count:
+                    return
+
+    supply = valid()
+    points += islice(supply, count)
+    seen = {*map(_branches, points)}
+    if len(seen) > 1 or (points and _can_branch(points[0], text)):
+        for point in [*islice(supply, 96), *wild]:
+            if (branches := _branches(point)) not in seen and len(points) < 3 * count:
+                seen.add(branches)
+                points.append(point)
+    points += [point for point in wild if point not in points][: max(count // 2 - len(points), 0)]
+    if not points:
+        raise ValueError(
+            f"found no point where the function is defined ({trouble}), so nothing was checked: "
+            "give one with at="
+        )
+    return points
+
+
+def _can_branch(point: Point, text: str) -> bool:
+    compares = re.search("[<>≤≥＜＞]", text)
+    return bool(compares) or any(node.rule in KINKED for node in point.nodes)
