@@ -25,6 +25,7 @@ class Store:
     """The `data` and `grad` of a group of parameters."""
 
     __slots__ = ("compiled", "data", "grad")
+    _watched = ()  # for the compiler, which reads these numbers afresh at each call
 
     def __init__(self, numbers: Iterable[Any]) -> None:
         self.data = array("d", [x if type(x) is float else to_float(x) for x in numbers])

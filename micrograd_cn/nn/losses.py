@@ -11,12 +11,13 @@ from ..maths import is_real
 from ..modes import mode
 
 
-def _listed(x: Any) -> list[Any]:
+def listed(x: Any) -> list[Any]:
+    """The numbers in a prediction or a target, which may be a single one."""
     return [x] if isinstance(x, Value) or is_real(x) else F.flatten(x)
 
 
 def _pairs(prediction: Any, target: Any) -> list[tuple[Any, Any]]:
-    ys, ts = _listed(prediction), _listed(target)
+    ys, ts = listed(prediction), listed(target)
     if len(ys) != len(ts) or not ys:
         raise ValueError(f"the prediction has {len(ys)} value(s) but the target has {len(ts)}")
     return list(zip(ys, ts, strict=True))
@@ -40,7 +41,7 @@ def _require_probability(x: Any, what: str) -> None:
 
 
 def _scores_and_class(scores: Any, label: Any) -> tuple[list[Any], Any]:
-    items, labels = _listed(scores), _listed(label)
+    items, labels = listed(scores), listed(label)
     if len(items) < 2:
         raise ValueError(
             "this loss needs one score for each class: "

@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 class Memo:
     """What was worked out from a model. It is neither copied nor pickled with it."""
 
-    __slots__ = ("edits", "group", "predictor")
+    __slots__ = ("compiled", "edits", "group", "owner")
+    _watched = ()  # no result depends on it
 
-    def __init__(self) -> None:
+    def __init__(self, owner: int = 0) -> None:
+        self.owner = owner
         self.edits = -1
         self.group: Group | None = None
-        self.predictor: Any = None
+        self.compiled: dict[Any, Any] = {}
 
     def __reduce__(self) -> Any:
         return Memo, ()
@@ -29,7 +31,9 @@ class Memo:
 class Module:
     """The base of all models. A subclass defines `__call__` for one sample."""
 
-    classes: list[Any] | None = None  # the class label of each output, once `fit` has seen some
+    # What `fit` has seen: the class label of each output, and a data frame's column names.
+    classes: list[Any] | None = None
+    input_names: list[str] | None = None
 
     def parameters(self) -> list[Value]:
         """The Values among its attributes, and those of the modules and lists among them."""
@@ -57,7 +61,9 @@ class Module:
 
     @property
     def _memo(self) -> Memo:
-        memo: Memo = vars(self).get("_known") or vars(self).setdefault("_known", Memo())
+        memo: Memo | None = self.__dict__.get("_known")
+        if memo is None or memo.owner != id(self):  # a shallow copy must not share it
+            memo = self.__dict__["_known"] = Memo(id(self))
         return memo
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -65,6 +71,18 @@ class Module:
         from .prediction import predict
 
         return predict(self, X)
+
+    def classify(self, X: Any) -> NDArray[Any]:
+        """Each row's class: its largest output's, or by the sign of a single one (σ: above ½)."""
+        from .prediction import classify
+
+        return classify(self, X)
+
+    def to_torch(self) -> Any:
+        """An equal `torch.nn.Sequential` in float64. PyTorch must be installed."""
+        from .to_torch import to_torch
+
+        return to_torch(self)
 
 
 class Part(edits.Noted, Module):

@@ -18,7 +18,7 @@ from ..modes import Scope, using
 from ..parameters import Group, make_parameters
 from .activations import Activation, read_activation
 from .initialisers import draw_weights
-from .module import Part
+from .module import Memo, Part
 from .neurons import Inputs, Neuron, whole_size
 
 
@@ -65,6 +65,10 @@ class Layer(Part):
             _wire(sizes, draw_weights(sizes, init, seed), [chosen])[0]
         )
 
+    @property
+    def nin(self) -> int:
+        return self.neurons[0].nin
+
     def __call__(self, x: Any) -> Any:
         inputs = Inputs.of(x)
         with using("scope", Scope("layer", self.name)):
@@ -105,6 +109,7 @@ class MLP(Part):
         self._build(sizes, draw_weights(sizes, init, seed), activations)
 
     def _build(self, sizes: list[int], numbers: list[Any], activations: list[Activation]) -> None:
+        self._known = Memo(id(self))
         self.layers: list[Any] = NotedList()
         for number, neurons in enumerate(_wire(sizes, numbers, activations), 1):
             layer = Layer.__new__(Layer)
@@ -150,6 +155,10 @@ class MLP(Part):
         model = cls.__new__(cls)
         model._build(sizes, numbers, activations)
         return model
+
+    @property
+    def nin(self) -> int:
+        return self.layers[0].nin
 
     def __call__(self, x: Any) -> Any:
         with using("scope", Scope("model", "MLP")):

@@ -78,6 +78,10 @@ class Unit(Part):
     activation: Activation
     names = ("s", "y")
 
+    @property
+    def nin(self) -> int:
+        return len(self.w)
+
     def _sum(self, x: Inputs) -> Value:
         raise NotImplementedError
 

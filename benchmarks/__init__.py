@@ -1,0 +1,1 @@
+"""Side-by-side timings against micrograd, PyTorch, JAX and CasADi: `python -m benchmarks`."""

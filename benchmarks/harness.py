@@ -1,0 +1,98 @@
+"""Time contenders in turns, once their results are known to agree."""
+
+import gc
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+OURS = "ours"
+ROUNDS = 7
+SECONDS_A_TURN = 0.06
+
+
+def _no_wait() -> None:
+    pass
+
+
+@dataclass
+class Contender:
+    """`run` does the work once. `result` reads what it gave; `wait` drains asynchronous work."""
+
+    run: Callable[[], Any]
+    result: Callable[[Any], Any] = lambda given: given
+    wait: Callable[[], Any] = _no_wait
+    before: Callable[[], Any] = _no_wait  # untimed, at the start of each turn
+    times_itself: bool = False  # `run` returns its own seconds
+
+
+@dataclass
+class Race:
+    """A peer may enter several forms, named "peer: form"; its fastest one counts."""
+
+    name: str
+    contenders: dict[str, Contender]
+    targets: dict[str, float] = field(default_factory=dict)
+    per: int = 1  # the units of work in one run
+    memory: float | None = None  # the target for our share of the first peer's memory
+    tolerance: float = 1e-8
+
+
+@dataclass
+class Row:
+    name: str
+    seconds: dict[str, float]
+    targets: dict[str, float]
+    memory: tuple[float, float] | None = None  # our share, and its target
+
+
+def _turn(contender: Contender, repeats: int) -> float:
+    contender.before()
+    gc.collect()
+    time.sleep(0.02)  # lets the last contender's threads stop spinning
+    if contender.times_itself:
+        return statistics.median(contender.run() for _ in range(repeats))
+    start = time.perf_counter()
+    for _ in range(repeats):
+        contender.run()
+    contender.wait()
+    return (time.perf_counter() - start) / repeats
+
+
+def _peak_memory(contender: Contender) -> int:
+    gc.collect()
+    tracemalloc.start()
+    contender.run()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def measure(race: Race) -> Row:
+    """The median of several rounds, in each of which every contender has one turn."""
+    results = {name: c.result(c.run()) for name, c in race.contenders.items()}
+    for name, result in results.items():
+        close = {"rtol": race.tolerance, "atol": race.tolerance, "err_msg": f"{race.name}: {name}"}
+        np.testing.assert_allclose(np.ravel(result), np.ravel(results[OURS]), **close)
+    # The libraries' own objects would slow every garbage collection, micrograd's above all.
+    gc.collect()
+    gc.freeze()
+    repeats = {}
+    for name, contender in race.contenders.items():
+        rough = max(int(0.005 / _turn(contender, 1)), 1)
+        repeats[name] = max(int(SECONDS_A_TURN / _turn(contender, rough)), 1)
+    rounds = [{n: _turn(c, repeats[n]) for n, c in race.contenders.items()} for _ in range(ROUNDS)]
+    seconds: dict[str, float] = {}
+    for name in race.contenders:
+        peer, median = name.partition(":")[0], statistics.median(r[name] for r in rounds) / race.per
+        seconds[peer] = min(median, seconds.get(peer, median))
+    row = Row(race.name, seconds, race.targets)
+    if race.memory:
+        ours, peer = map(_peak_memory, list(race.contenders.values())[:2])
+        row.memory = (ours / peer, race.memory)
+    gc.unfreeze()
+    return row

@@ -1,0 +1,81 @@
+"""Where each Value that a function closes over lies in one flat vector."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..engine import Value
+from ..parameters import Parameter, Run, Store
+
+
+class Layout:
+    """Parameters keep their order, a store at a time. Plain Values follow, in any order we like."""
+
+    def __init__(self, leaves: Sequence[Value]) -> None:
+        self.leaves = tuple(leaves)
+        self.only_leaves = not any(leaf.inputs for leaf in leaves)
+        indexes: dict[Store, list[int]] = {}
+        for leaf in leaves:
+            if isinstance(leaf, Parameter):
+                indexes.setdefault(leaf.store, []).append(leaf.index)
+        self.size = 0
+        self.runs: list[tuple[Run, slice]] = []
+        self.offsets: dict[Store, int] = {}
+        for store, used in indexes.items():
+            run = Run(store, min(used), max(used) + 1)
+            self.offsets[store] = self.size - run.start
+            self.runs.append((run, slice(self.size, self.size + run.stop - run.start)))
+            self.size += run.stop - run.start
+        self.data = [(_view(run.store.data, run), part) for run, part in self.runs]
+        self.grads = [(_view(run.store.grad, run), part) for run, part in self.runs]
+        self.first_loose = self.size
+        self.loose: list[Value] = []
+        self.places = [
+            self.offsets[leaf.store] + leaf.index if isinstance(leaf, Parameter) else -1
+            for leaf in leaves
+        ]
+
+    def place(self, leaves: Sequence[int]) -> None:
+        """Put those of these leaves (by number) that have no place yet next, in this order."""
+        for leaf in leaves:
+            if self.places[leaf] < 0:
+                self.places[leaf] = self.size
+                self.loose.append(self.leaves[leaf])
+                self.size += 1
+
+    def completed(self) -> "Layout":
+        self.place(range(len(self.leaves)))
+        return self
+
+    @cached_property
+    def positions(self) -> Any:
+        """The finished `places`, as an index array."""
+        return np.array(self.places, dtype=np.intp)
+
+    def read(self, vector: Any) -> None:
+        """Fill the vector with the Values' current data."""
+        for data, part in self.data:
+            vector[part] = data
+        if self.loose:
+            vector[self.first_loose :] = [value._data for value in self.loose]
+
+    def write(self, vector: Any) -> None:
+        """Set the Values' data from the vector."""
+        for data, part in self.data:
+            data[:] = vector[part]
+        for value, number in zip(self.loose, vector[self.first_loose :].tolist(), strict=True):
+            value._data = number
+
+    def add_to_grads(self, vector: Any) -> None:
+        for grads, part in self.grads:
+            grads += vector[part]
+        if self.loose:
+            numbers = vector[self.first_loose : self.size].tolist()
+            for value, number in zip(self.loose, numbers, strict=True):
+                value._grad += number
+
+
+def _view(buffer: Any, run: Run) -> Any:
+    return np.frombuffer(buffer)[run.start : run.stop]

@@ -1,0 +1,61 @@
+"""Run a model on many rows: compiled where that pays and is possible, else eagerly."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine import Value
+from ..errors import CompileError
+from ..modes import no_grad
+from .data import inputs_of
+from .losses import listed
+
+# In rows × (parameters + 50). Eager code finishes a smaller job before tracing would.
+WORTH_COMPILING = 50_000
+
+
+def worth_compiling(rows: int, parameters: int) -> bool:
+    return rows * (parameters + 50) >= WORTH_COMPILING
+
+
+def compiled_for(model: Any, purpose: Any, function: Callable[..., Any]) -> Any:
+    """The compiled function. A model keeps its last few, so that they are not traced again."""
+    from ..compiler import compile
+
+    kept = model._memo.compiled if hasattr(model, "_memo") else {}
+    if purpose not in kept and len(kept) >= 4:
+        del kept[next(iter(kept))]
+    return kept.get(purpose) or kept.setdefault(purpose, compile(function))
+
+
+def say_why_eager(error: CompileError) -> None:
+    print("micrograd_cn runs this eagerly, which is slower:", *str(error).split(), file=sys.stderr)
+
+
+def predict(model: Any, X: Any) -> NDArray[Any]:
+    table = inputs_of(model, X)
+    if "predict" in model._memo.compiled or worth_compiling(len(table), len(model.parameters())):
+        try:
+            return compiled_for(model, "predict", model).map(table).reshape(len(table), -1)
+        except CompileError as error:
+            say_why_eager(error)
+    with no_grad():
+        outputs = [listed(model(row)) for row in table.astype(float)]
+    return np.array(
+        [[y.data if isinstance(y, Value) else y for y in row] for row in outputs], float
+    )
+
+
+def classify(model: Any, X: Any) -> NDArray[Any]:
+    table = inputs_of(model, X)
+    outputs = predict(model, table)
+    if outputs.shape[1] > 1:
+        chosen = outputs.argmax(axis=1)
+    else:
+        [first] = listed(model(table[0].astype(float)))
+        threshold = 0.5 if getattr(first, "op", "") in ("sigmoid", "step") else 0.0
+        chosen = (outputs[:, 0] > threshold).astype(int)
+    return chosen if model.classes is None else np.array(model.classes)[chosen]
