@@ -27,14 +27,14 @@ THEMES = {
     "light": Theme(
         background="#ffffff",
         ink="#1b1f27",
-        muted="#656d79",
+        muted="#5f6773",
         wire="#4a5260",
         gate="#f4f5f7",
         group="#e6effa",
         value="#0a4595",
-        gradient="#b84a00",
+        gradient="#b54700",
         local="#7a3fa0",
-        highlight="#00876c",
+        highlight="#00785f",
         alarm="#c4123f",
     ),
     "dark": Theme(

@@ -13,13 +13,13 @@ from ...language import resolve
 from ...nn.module import Module
 from ..themes import theme_named
 from .choices import in_range, nodes_in, one_of, outputs_in
-from .diagram import DIRECTIONS
 from .dressing import Dresser, Options
 from .folding import Folder
 from .network import Network
 from .painting import Paper, paint
 from .picture import Picture, format_of
 from .readings import Graph
+from .scene import DIRECTIONS
 
 __all__ = ["Picture", "draw", "draw_dot"]
 

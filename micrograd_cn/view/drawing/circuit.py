@@ -80,7 +80,8 @@ def _wires_into(part: Part, inputs: Sequence[Value], owner: dict[Value, Part]) -
     for node in inputs:
         carried.setdefault(owner[node], []).append(node)
     gate = part.members[0]
-    if part.folded or len(gate.inputs) > 2 * len(carried) + 1:
+    crowded = len(gate.inputs) > 4 * len(carried) or any(len(xs) > 2 for xs in carried.values())
+    if part.folded or crowded:
         return [Wire(source, values) for source, values in carried.items()]
     return [Wire(owner[gate.inputs[i]], [gate.inputs[i]], i) for i in _reading_order(gate)]
 

@@ -3,19 +3,19 @@
 Each way of folding takes the gates, each before its inputs, and returns parts that cover them.
 """
 
-import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from ... import ops
 from ...engine import Value
 from ...language import Language, say
 from ...modes import Scope
 from ..groups import scopes_of
+from .bundling import by_array, by_use, grouped
 from .circuit import Part, connect, inputs_of
 from .stacking import stacks
 from .symbols import gate_symbol, scope_title
@@ -23,6 +23,8 @@ from .symbols import gate_symbol, scope_title
 READABLE = 48  # the most parts in a picture, unless the user asks for more
 MOST_GATES = 500  # with fold=False
 MOST_WIRES = 1500
+_FEW_WIRES = 36  # if a picture must be folded anyway, it may as well be a simple one
+_FEW_SAMPLES = 6
 _KINDS = {"neuron": "neuron", "layer": "layer", "sample": "model"}
 
 
@@ -32,6 +34,13 @@ class Folding:
 
     parts: list[Part]
     note: str = ""
+
+
+class _Attempt(NamedTuple):
+    gates: list[Part] | None
+    bundle: bool  # whether like leaves are joined
+    how: str = ""
+    most_wires: int = 2 * READABLE
 
 
 def _takes_array(scope: Scope) -> bool:
@@ -51,7 +60,7 @@ class Folder:
         self.names = {scope.name for scope in self.scopes if scope.kind == "gate"}
 
     def on_arrays(self) -> set[str]:
-        """The names of the `mg.gate`s that take or give an array, which fold unless asked not to."""
+        """The names of the `mg.gate`s that take or give an array: they fold by default."""
         scopes = {scope for scope in self.scopes if _takes_array(scope)}
         scopes.update(gate.scope for gate in self.gates if gate.scope and gate.cell)
         return {scope.name for scope in scopes if scope.kind == "gate"}
@@ -77,23 +86,23 @@ class Folder:
                 f"{MOST_GATES} gates and {MOST_WIRES:,} wires can be drawn unfolded: "
                 "leave out fold=False, or draw a part of it"
             )
-        parts = [*self._by_scope(()), *(Part([leaf]) for leaf in self.leaves)]
+        parts = [*map(self._single, self.gates), *(Part([leaf]) for leaf in self.leaves)]
         return Folding(connect({part: part.inputs() for part in parts}, self.outputs))
 
     def folded(self, names: Collection[str]) -> Folding:
         """With these names and kinds folded, and more if the picture would be too large."""
-        for gates, bundle, how in self._attempts(names):
+        for gates, bundle, how, most_wires in self._attempts(names):
             if gates is None or len(gates) > READABLE:
                 continue
             inputs = {part: part.inputs() for part in gates}
-            leaves = self._leaf_parts(inputs, bundle)
+            leaves = by_use(self.leaves, [*inputs.values()]) if bundle else by_array(self.leaves)
             if len(gates) + len(leaves) > READABLE:
                 continue
             try:
-                parts = connect(inputs | {part: [] for part in leaves}, self.outputs)
+                parts = connect(inputs | {Part(group): [] for group in leaves}, self.outputs)
             except CycleError:
                 continue
-            if sum(len(part.wires) for part in parts) <= 2 * READABLE:
+            if sum(len(part.wires) for part in parts) <= most_wires:
                 return Folding(parts, how and self._note(how))
         raise AssertionError("one folded gate and its inputs always fit")
 
@@ -104,40 +113,37 @@ class Folder:
         )
         return size + how
 
-    def _attempts(self, names: Collection[str]) -> Iterator[tuple[list[Part] | None, bool, str]]:
-        """Ever stronger foldings: the gates' parts, whether to bundle leaves, and a description."""
+    def _attempts(self, names: Collection[str]) -> Iterator[_Attempt]:
+        """Ever stronger foldings."""
         lang = self.lang
-        if self.scopes or len(self.gates) <= READABLE or any(g.cell for g in self.gates):
+        if self.scopes or len(self.gates) <= READABLE or any(gate.cell for gate in self.gates):
             bundle = not _KINDS.keys().isdisjoint(names)
-            yield self._by_scope(names, arrays=True), bundle, ""
-            as_asked = self._by_scope(names)
-            yield as_asked, bundle, ""
-            how = say(lang, "Like inputs are folded into one.", "同类输入已折叠为一个节点。")
-            yield as_asked, True, how
-        names = {*names, *self.names}
-        if self.names:
-            yield self._by_scope(names), True, say(lang, "Named gates are folded.", "已折叠命名的门。")
+            yield _Attempt(self._by_scope(names, arrays=True), bundle)
+            yield _Attempt(self._by_scope(names), bundle)
         kinds = Counter(scope.kind for scope in self.scopes)
-        if kinds["model"] <= 1 and kinds["neuron"] + kinds["layer"]:
-            names.add("neuron")
-            yield self._by_scope(names), True, say(lang, "Folded by neuron.", "已按神经元折叠。")
-            names.add("layer")
-            yield self._by_scope(names), True, say(lang, "Folded by layer.", "已按层折叠。")
-        if 0 < kinds["model"] <= READABLE // 6:
-            names.add("sample")
-            yield self._by_scope(names), True, say(lang, "Folded by sample.", "已按样本折叠。")
+        one_sample = kinds["model"] <= 1
+        neurons = one_sample and kinds["neuron"] + kinds["layer"]
+        for possible, more, en, zh in (
+            (len(self.gates) <= READABLE, (), "Like inputs are folded.", "同类输入已折叠。"),
+            (self.names, self.names, "Named gates are folded.", "已折叠命名的门。"),
+            (neurons, ["neuron"], "Folded by neuron.", "已按神经元折叠。"),
+            (one_sample and kinds["layer"], ["layer"], "Folded by layer.", "已按层折叠。"),
+            (0 < kinds["model"] <= _FEW_SAMPLES, ["sample"], "Folded by sample.", "已按样本折叠。"),
+        ):
+            if possible:
+                names = {*names, *more}
+                yield _Attempt(self._by_scope(names), True, say(lang, en, zh), _FEW_WIRES)
         uses = Counter(chain(self.outputs, chain.from_iterable(map(inputs_of, self.gates))))
-        how = say(lang, "Like gates are folded into one", "同类的门已折叠为一个")
+        en, zh = "Like gates are folded into one.", "同类的门已折叠为一个。"
         if (samples := kinds["model"]) > 1:
-            how += say(
-                lang,
-                f", over each layer's neurons and all {samples:,} samples",
-                f"（涵盖每层的各个神经元和全部 {samples:,} 个样本）",
-            )
-        yield self._stacked(uses), True, how + say(lang, ".", "。")
-        how = say(lang, "Folded by depth: the last gates are shown.", "已按深度折叠：只展开最后几个门。")
+            en = f"Folded by layer and sample: like gates of all {samples:,} samples are one."
+            zh = f"已按层和样本折叠：全部 {samples:,} 个样本中同类的门合为一个。"
+        yield _Attempt(self._stacked(uses), True, say(lang, en, zh))
+        how = say(
+            lang, "Folded by depth: the last gates are shown.", "已按深度折叠：只展开最后几个门。"
+        )
         for count in (8, 3, 0):
-            yield self._by_depth(uses, count), True, how
+            yield _Attempt(self._by_depth(uses, count), True, how)
 
     def _boxes(self, gate: Value, kinds: Collection[str] = ("gate",)) -> tuple[Scope, ...]:
         nesting = self.nesting[gate.scope] if gate.scope else ()
@@ -146,7 +152,7 @@ class Folder:
     def _single(self, gate: Value) -> Part:
         return Part([gate], gate_symbol([gate], self.lang), boxes=self._boxes(gate))
 
-    def _by_scope(self, names: Collection[str], arrays: bool = False) -> Any:
+    def _by_scope(self, names: Collection[str], arrays: bool = False) -> list[Part] | None:
         """The parts with the named scopes folded; None if they are far too many to draw."""
         kinds = {_KINDS[name] for name in names if name in _KINDS}
         if "neuron" in kinds:
@@ -173,7 +179,7 @@ class Folder:
         return [self._part(key, members[::-1]) for key, members in groups.items()]
 
     def _gather_arrays(self, groups: dict[Any, list[Value]]) -> bool:
-        """Group each array that was computed outside `mg.gate` with the gates that serve only it."""
+        """Group each array computed outside `mg.gate` with the gates that serve only it."""
         if not any(isinstance(key, Value) and key.cell for key in groups):
             return False
         serves: dict[Value, Any] = dict.fromkeys(self.outputs)
@@ -194,10 +200,10 @@ class Folder:
         if isinstance(key, tuple):
             key = Scope("neuron", "")
         if not isinstance(key, Scope):
-            like: dict[Any, list[Value]] = defaultdict(list)
-            for gate in reversed(members):
-                like[gate.rule, *(isinstance(x, Value) for x in gate.operands)].append(gate)
-            symbols = [gate_symbol(gates, self.lang) for gates in like.values()]
+            like = grouped(
+                members[::-1], lambda g: (g.rule, *(type(x) is float for x in g.operands))
+            )
+            symbols = dict.fromkeys(gate_symbol(gates, self.lang) for gates in like.values())
             return Part(members, ", ".join(symbols), folded=True)
         boxes = self._boxes(members[0]) if key.kind == "gate" else ()
         boxes = boxes[: boxes.index(key)] if boxes else ()
@@ -205,7 +211,9 @@ class Folder:
 
     def _stacked(self, uses: Counter[Value]) -> list[Part] | None:
         groups = stacks(self.gates, uses, READABLE)
-        return groups and [
+        if groups is None:
+            return None
+        return [
             Part(
                 members,
                 ops.SUM.symbol if is_sum else gate_symbol(members, self.lang),
@@ -213,7 +221,7 @@ class Folder:
                 boxes=self._boxes(members[0], ("gate", "layer")),
             )
             for members, is_sum in groups
-        ]  # type: ignore[return-value]
+        ]
 
     def _by_depth(self, uses: Counter[Value], count: int) -> list[Part]:
         """The `count` gates nearest the output, and one part for all the rest."""
@@ -232,32 +240,3 @@ class Folder:
             title = say(self.lang, f"{len(rest):,} gates", f"{len(rest):,} 个门")
             parts.append(Part(rest, title, folded=True))
         return parts
-
-    def _leaf_parts(self, inputs: dict[Part, list[Value]], bundle: bool) -> list[Part]:
-        """One part for each array. `bundle` also joins leaves that feed the same parts."""
-        arrays = _grouped(self.leaves, lambda leaf: leaf.cell and leaf.cell.array)
-        loose = arrays.pop(None, [])
-        if bundle and len(arrays) > READABLE // 4:
-            arrays, loose = {}, self.leaves
-        groups = list(arrays.values())
-        if not bundle:
-            return [*map(Part, groups), *(Part([leaf]) for leaf in loose[: READABLE + 1])]
-        users: dict[Value, int] = dict.fromkeys(loose, 0)
-        for bit, taken in enumerate(inputs.values()):
-            for leaf in filter(users.__contains__, taken):
-                users[leaf] |= 1 << bit
-        for together in _grouped(loose, users.get).values():
-            stems = _grouped(together, lambda leaf: _STEM.findall(str(leaf.label))[0])
-            for like in stems.values() if len(stems) <= 4 else [together]:
-                groups += [like] if len(like) > 2 else ([leaf] for leaf in like)
-        return [*map(Part, groups)]
-
-
-_STEM = re.compile(r"^[^\d\[]*")  # w for w12 and for w[3]
-
-
-def _grouped(nodes: Sequence[Value], key: Callable[[Value], Any]) -> dict[Any, list[Value]]:
-    groups = defaultdict(list)
-    for node in nodes:
-        groups[key(node)].append(node)
-    return groups

@@ -9,13 +9,25 @@ from ...language import Language, say
 from ...nn.networks import MLP, Layer
 from ...nn.neurons import MPNeuron, Unit
 from ...notation import number
-from .scene import ARROW, LINE, TEXT, Curve, Point, Scene, Shape, printable, straight, text
+from .scene import (
+    ARROW,
+    LINE,
+    TEXT,
+    Curve,
+    Point,
+    Scene,
+    is_upright,
+    on_page,
+    printable,
+    straight,
+    text,
+)
 from .symbols import signed
 
 _WIDEST = 8  # neurons shown in a layer
 _DEEPEST = 100  # layers
 _LABELLED = 9  # the most weights in a layer for their numbers to be written
-_INPUT, _NEURON = 16.0, 22.0  # radii
+_INPUT, _NEURON = 16.0, 23.0  # radii
 
 
 def layers_of(model: Any) -> list[list[Any]]:
@@ -37,8 +49,6 @@ def _activation(neuron: Any, lang: Language) -> str:
     activation = neuron.activation
     if activation is None:
         return say(lang, "linear", "线性")
-    if activation == "step":
-        return say(lang, "step", "阶跃")
     if isinstance(activation, str):
         return "sigmoid" if activation == "sigmoid" else ops.TABLE[activation].symbol
     return printable(getattr(activation, "__name__", "f")).replace("<lambda>", "f")
@@ -63,13 +73,12 @@ class Network:
         self.weighed = show != "structure"
         self.sizes = [len(self.layers[0][0].w), *map(len, self.layers)]
         self.labelled = all(len(layer) * len(layer[0].w) <= _LABELLED for layer in self.layers)
-        self.upright = rankdir in ("TB", "BT")
-        self.step = (190.0, 120.0 if self.upright else 104.0) if self.labelled else (160.0, 56.0)
+        self.upright = is_upright(rankdir)
+        self.step = (200.0, 120.0 if self.upright else 104.0) if self.labelled else (160.0, 56.0)
         self.scene = Scene()
 
     def _at(self, along: float, across: float) -> Point:
-        along = -along if self.rankdir in ("RL", "BT") else along
-        return (across, along) if self.upright else (along, across)
+        return on_page((along, across), self.rankdir)
 
     def _places(self, column: int) -> dict[int | None, Point]:
         shown = _shown(self.sizes[column])
@@ -99,24 +108,25 @@ class Network:
     def _put_unit(self, column: int, index: int, place: Point) -> None:
         key = f"unit{column}_{index}"
         if not column:
-            name = text(key, f"x{index + 1}", "ink", TEXT + 2)
-            self.scene.put(name, place)
+            self.scene.put(text(key, f"x{index + 1}", "ink", TEXT + 2), place)
             return
         neuron = self.layers[column - 1][index]
-        body = text(key, printable(neuron.names[1]), "ink")
+        name = printable(neuron.names[1])
+        is_mp = isinstance(neuron, MPNeuron)
+        body = text(key, "Σ − θ" if is_mp else name, "ink")
         body.form, body.fill, body.outline = "ellipse", "gate", "ink"
         body.width = body.height = 2 * _NEURON
         self.scene.put(body, place)
-        if self.labelled and self.weighed:
-            mp = isinstance(neuron, MPNeuron)
-            words = f"θ = {self._number(neuron.threshold)}" if mp else f"b = {self._number(neuron.b)}"
-            bias = text(f"bias{column}_{index}", words, "ink")
-            dx, dy = (_NEURON + bias.width / 2 + 5, 0) if self.upright else (0, _NEURON + 12)
+        if (self.labelled or is_mp) and self.weighed:
+            symbol, offset = ("θ", neuron.threshold) if is_mp else ("b", neuron.b)
+            bias = text(f"bias{column}_{index}", f"{symbol} = {self._number(offset)}", "ink")
+            dx, dy = (_NEURON + bias.width / 2 + 5, 0) if self.upright else (0, _NEURON + 13)
             self.scene.put(bias, (place[0] + dx, place[1] + dy))
         if column == len(self.layers):
             dx, dy = self._at(_NEURON + 36, 0)
             tip = (place[0] + dx, place[1] + dy)
-            self.scene.put(Shape(f"end{index}", "plain", 1, 1), tip)
+            end = text(f"end{index}", name * is_mp, "ink", TEXT + 2)
+            self.scene.put(end, _between(place, tip, _NEURON + 48))
             start, base = _between(place, tip, _NEURON), _between(tip, place, ARROW)
             points = [start, *straight(start, base)]
             self.scene.curves.append(Curve(f"out{index}", key, f"end{index}", points, tip))
@@ -146,7 +156,8 @@ class Network:
             if not math.isfinite(weight):
                 curve.colour = "alarm"
             if self.labelled:
-                label = text(f"number{key}", self._number(weight), curve.colour)
+                name = f"w{i + 1} = " if self.sizes[1:] == [1] and not self.upright else ""
+                label = text(f"number{key}", name + self._number(weight), curve.colour)
                 label.form, label.fill, label.width = "box", "background", label.width + 4
                 label.height = LINE - 2
                 # Wires cross at a half, a third and two thirds of their way. This is clear of all.
@@ -166,7 +177,7 @@ class Network:
     def _heading(self, column: int, size: int) -> Sequence[str]:
         lang = self.lang
         if not column:
-            return say(lang, "inputs", "输入"), f"{size:,}"
+            return say(lang, "inputs", "输入"), f"{size:,}" if size > _WIDEST else ""
         neurons = self.layers[column - 1]
         activation = ", ".join(dict.fromkeys(_activation(neuron, lang) for neuron in neurons))
         if isinstance(neurons[0], MPNeuron):

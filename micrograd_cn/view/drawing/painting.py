@@ -1,5 +1,6 @@
 """A scene as DOT: one node for each shape and one edge for each curve, all pinned in place."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
@@ -10,6 +11,7 @@ from .scene import ARROW, BRACKET, TEXT, Curve, Point, Scene, Shape, column_widt
 
 SLIDE = (960.0, 540.0)  # 13⅓ × 7½ inches, PowerPoint's 16:9
 _LARGEST_ZOOM = 2.2
+_SMALLEST_TEXT = 3
 _MOST_PIXELS = 16_000  # along one side
 _MOST_AREA = 60_000_000
 
@@ -55,34 +57,53 @@ class _Painter:
             size = f'rowspan="{len(shape.rows)}" width="{BRACKET * self.zoom:.0f}"'
             return f'<td {size} border="1" sides="{sides}"></td>'
 
+        cell_look = f'height="{22 * self.zoom:.0f}" align="right"'
         widths = [width * self.zoom for width in column_widths(shape.rows)]
         rows = [
             "".join(
-                f'<td width="{width:.0f}" height="{22 * self.zoom:.0f}">{escape(cell)}</td>'
+                f'<td width="{width:.0f}" {cell_look}>{escape(cell)}</td>'
                 for cell, width in zip(row, widths, strict=True)
             )
             for row in shape.rows
         ]
-        rows[0] = bracket("ltb") + rows[0] + bracket("rtb")
+        rows[0] = (
+            bracket("ltb")
+            + rows[0]
+            + f'<td width="{BRACKET * self.zoom:.0f}"></td>'
+            + bracket("rtb")
+        )
         look = f'border="0" cellspacing="0" cellpadding="0" color="{self.colour(shape.colour)}"'
         return f"<<table {look}><tr>{'</tr><tr>'.join(rows)}</tr></table>>"
 
-    def node(self, shape: Shape) -> str:
-        ending = "\\l" if shape.flush_left else ""
-        label = self.table(shape) if shape.rows else f'"{_quoted(shape.text)}{ending}"'
-        styles = {"rounded": shape.form == "rounded", "filled": shape.fill, "dashed": shape.dashed}
-        form = {"rounded": "box", "plain": "none"}.get(shape.form, shape.form)
-        look = (
-            f'style="{",".join(name for name, on in styles.items() if on)}" '
-            f'fillcolor="{self.colour(shape.fill)}" color="{self.colour(shape.outline)}" '
-            f"penwidth={shape.pen * self.zoom:.2f} "
-        )
-        return (
-            f'\t{shape.key} [id={shape.key} label={label} pos="{self.point(shape.at)}" '
-            f"shape={form} fixedsize=shape margin=0 {look if shape.form != 'plain' else ''}"
-            f"width={shape.width * self.zoom / 72:.3f} height={shape.height * self.zoom / 72:.3f} "
-            f'fontsize={shape.font * self.zoom:.2f} fontcolor="{self.colour(shape.colour)}"]\n'
-        )
+    def _node(self, key: str, shape: Shape, drop: float, attributes: str) -> str:
+        place = self.point((shape.at[0], shape.at[1] + drop))
+        width, height = shape.width * self.zoom / 72, shape.height * self.zoom / 72
+        size = f"width={width:.3f} height={height:.3f} fixedsize=shape margin=0"
+        return f'\t{key} [id={key} {attributes} pos="{place}" {size}]\n'
+
+    def nodes(self, shape: Shape) -> Iterator[str]:
+        """Its outline, then its text. They are apart as Graphviz would set the text too high."""
+        key = shape.key
+        if shape.form != "plain":
+            styles = {
+                "rounded": shape.form == "rounded",
+                "filled": shape.fill,
+                "dashed": shape.dashed,
+            }
+            outline = (
+                f'label="" shape={shape.form.replace("rounded", "box")} '
+                f'style="{",".join(name for name, on in styles.items() if on)}" '
+                f'fillcolor="{self.colour(shape.fill)}" color="{self.colour(shape.outline)}" '
+                f"penwidth={shape.pen * self.zoom:.2f}"
+            )
+            yield self._node(key, shape, 0, outline)
+            key += "_text"
+        if shape.form == "plain" or shape.text:
+            ending = "\\l" if shape.flush_left else ""
+            label = self.table(shape) if shape.rows else f'"{_quoted(shape.text)}{ending}"'
+            font = f'fontsize={shape.font * self.zoom:.2f} fontcolor="{self.colour(shape.colour)}"'
+            drop = 0 if shape.rows else 0.13 * shape.font
+            yield self._node(key, shape, drop, f"label={label} shape=none {font}")
 
     def edge(self, curve: Curve) -> str:
         tip = f"e,{self.point(curve.tip)} " if curve.tip else ""
@@ -97,6 +118,11 @@ class _Painter:
 
 def paint(scene: Scene, paper: Paper) -> Picture:
     painter = _Painter(scene, paper)
+    if painter.zoom * TEXT < _SMALLEST_TEXT:
+        raise ValueError(
+            f"on a slide this picture's text would be under {_SMALLEST_TEXT} pt: "
+            'leave out size="slide", or draw less'
+        )
     width, height = painter.width, painter.height
     largest_dpi = 72 * min(_MOST_PIXELS / max(width, height), (_MOST_AREA / width / height) ** 0.5)
     picture = Picture(
@@ -116,6 +142,6 @@ def paint(scene: Scene, paper: Paper) -> Picture:
         f'\tframe [label="" shape=box style=invis penwidth=0 pos="{width / 2},{height / 2}" '
         f"width={width / 72:.6f} height={height / 72:.6f}]\n"
     )
-    picture.body += map(painter.node, scene.shapes)
+    picture.body += [node for shape in scene.shapes for node in painter.nodes(shape)]
     picture.body += map(painter.edge, scene.curves)
     return picture

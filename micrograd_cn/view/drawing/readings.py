@@ -1,8 +1,7 @@
 """The numbers that a picture shows, and what must be said about them."""
 
 import math
-from collections.abc import Iterable, Sequence
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ...derivatives import gradients, is_stale
@@ -39,13 +38,6 @@ class Graph:
                 reached.add(gate)
         return reached
 
-    def first_non_finite(self, backward: bool) -> Value | None:
-        """Where the first infinity or NaN arose, in one pass or the other."""
-        nodes = self.nodes if backward else self.nodes[::-1]
-        numbers = list(map(attrgetter("_grad" if backward else "_data"), nodes))
-        finite = list(map(math.isfinite, numbers))
-        return None if all(finite) else nodes[finite.index(False)]
-
     def gates_to_check(self, parts: Sequence[Part]) -> Iterable[Value]:
         """Gates that between them are stale if any number in the picture has been written to."""
         if len(self.nodes) <= _CHECKED_WHOLE:
@@ -71,6 +63,11 @@ class Graph:
         return suspects
 
 
+def first_non_finite(nodes: Sequence[Value], read: Callable[[Value], float]) -> Value | None:
+    finite = list(map(math.isfinite, map(read, nodes)))
+    return None if all(finite) else nodes[finite.index(False)]
+
+
 def _shown_indices(size: int) -> list[int | None]:
     """None stands for those left out."""
     return [*range(size)] if size <= _LARGEST_SIDE else [0, 1, 2, None, size - 1]
@@ -85,13 +82,18 @@ def array_shape(values: Sequence[Value]) -> tuple[int, ...]:
     return ()
 
 
+def is_range(part: Part) -> bool:
+    """Whether only the least and the greatest of its numbers are shown."""
+    return len(part.values) > _LONGEST_LIST and not array_shape(part.values)
+
+
 def size_note(part: Part) -> str:
     """The size of a part whose numbers are not all shown."""
     if part.is_scalar:
         return ""
     if shape := array_shape(part.values):
         return f"({'×'.join(map(str, shape))})" if max(shape) > _LARGEST_SIDE else ""
-    return f"({len(part.values):,})" if len(part.values) > _LONGEST_LIST else ""
+    return f"({len(part.values):,})" if is_range(part) else ""
 
 
 def reading(key: str, part: Part, numbers: Sequence[float], colour: str, decimals: int) -> Shape:
@@ -112,7 +114,7 @@ def reading(key: str, part: Part, numbers: Sequence[float], colour: str, decimal
 
         rows, columns = map(_shown_indices, (*shape, 1)[:2])
         return matrix(key, [[entry(row, column) for column in columns] for row in rows], colour)
-    if len(numbers) <= _LONGEST_LIST:
+    if not is_range(part):
         return matrix(key, [[shown(x)] for x in numbers], colour)
     if any(map(math.isnan, numbers)):
         return text(key, "NaN", colour)

@@ -4,6 +4,7 @@ Colours are named by their role: a field of `themes.Theme`, or "" for none.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -15,13 +16,26 @@ TEXT = 14.0  # the smallest font size in a picture
 LINE = 18.0  # the height of a line of such text
 BRACKET = 5.0
 ARROW = 8.0
-MARGIN = 14.0
+MARGIN = 11.0
 _LONGEST_LABEL = 200
+DIRECTIONS = ("LR", "TB", "RL", "BT")
+
+
+def is_upright(rankdir: str) -> bool:
+    return rankdir in ("TB", "BT")
+
+
+def on_page(point: Point, rankdir: str) -> Point:
+    """(x, y) for a point that is given as (along the flow, across it)."""
+    along = -point[0] if rankdir in ("RL", "BT") else point[0]
+    return (point[1], along) if is_upright(rankdir) else (along, point[1])
 
 
 def printable(label: object) -> str:
     """A label on one line. What no font can show is spelt as Python would spell it."""
     text = str(label)
+    if all(unicodedata.category(letter) in ("Cf", "Mn", "Me", "Zl", "Zp") for letter in text):
+        text = ascii(text)[1:-1]  # it would have no width
     if len(text) > _LONGEST_LABEL:
         text = text[:_LONGEST_LABEL] + "…"
     return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda m: ascii(m[0])[1:-1], text)
@@ -52,11 +66,11 @@ def text(key: str, words: str, colour: str, font: float = TEXT) -> Shape:
 
 
 def column_widths(rows: Sequence[Sequence[str]]) -> list[float]:
-    return [max(map(text_width, column)) * TEXT + 10 for column in zip(*rows, strict=True)]
+    return [max(map(text_width, column)) * TEXT + 9 for column in zip(*rows, strict=True)]
 
 
 def matrix(key: str, rows: Sequence[Sequence[str]], colour: str) -> Shape:
-    width = sum(column_widths(rows)) + 2 * BRACKET
+    width = sum(column_widths(rows)) + 3 * BRACKET
     return Shape(key, "plain", width, 22.0 * len(rows) + 6, colour=colour, rows=rows)
 
 

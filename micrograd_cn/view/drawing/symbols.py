@@ -1,6 +1,5 @@
 """What is written on gates, and on the ends of their wires."""
 
-import os
 from collections.abc import Sequence
 
 from ... import ops
@@ -8,6 +7,7 @@ from ...engine import Value
 from ...language import Language, say
 from ...modes import Scope
 from ...notation import number
+from .bundling import stem
 from .circuit import Part, Wire
 from .scene import printable
 
@@ -53,7 +53,7 @@ def gate_symbol(gates: Sequence[Value], lang: Language) -> str:
     rule, operands = gates[0].rule, gates[0].operands
     assert rule is not None
     if rule is ops.NEG:
-        return "×−1"
+        return "−x"
     if rule is ops.CROSS_ENTROPY:
         return say(lang, rule.symbol, "交叉熵")
     if len(operands) == len(gates[0].inputs) or rule is ops.DOT:
@@ -115,8 +115,11 @@ def part_name(part: Part) -> str:
         return printable(first.label)
     if first.cell and all(x.cell and x.cell.array is first.cell.array for x in part.values):
         return printable(first.cell.array.label)
-    labels = sorted({str(x.label) for x in part.values}, key=lambda label: (len(label), label))
-    if not labels[0] or len(labels) <= 2:
-        return printable(", ".join(labels)) if labels[0] else ""
-    shared = os.path.commonprefix([labels[0], labels[-1]])
-    return printable(f"{labels[0]}{' … ' if shared else ', …, '}{labels[-1]}")
+    named = {str(node.label): node for node in part.values}
+    if "" in named:
+        return ""
+    stems = [*dict.fromkeys(map(stem, named.values()))]
+    if len(stems) > 1:
+        return printable(", ".join(stems if len(stems) <= 3 else [*stems[:2], "…"]))
+    ends = [end(named, key=lambda label: (len(label), label)) for end in (min, max)]
+    return printable((" … " if len(named) > 2 else ", ").join(dict.fromkeys(ends)))

@@ -11,13 +11,13 @@ _CORNER = 8.0
 
 def bend(start: Point, end: Point) -> list[Point]:
     """An S that leaves `start` and reaches `end` both in the direction of the flow."""
-    middle = (start[0] + end[0]) / 2
-    return [(middle, start[1]), (middle, end[1]), end]
+    halfway = (start[0] + end[0]) / 2
+    return [(halfway, start[1]), (halfway, end[1]), end]
 
 
 def bend_length(shift: float) -> float:
     """The room along the flow that a wire needs to move this far across it."""
-    return 0.0 if abs(shift) < 1 else min(2.6 * math.sqrt(abs(shift)), 64.0)
+    return 0.0 if abs(shift) < 1 else min(2.3 * math.sqrt(abs(shift)), 64.0)
 
 
 def round_corners(corners: Sequence[Point]) -> list[Point]:
@@ -34,7 +34,7 @@ def round_corners(corners: Sequence[Point]) -> list[Point]:
     return points[1:] + straight(points[-1], corners[-1])
 
 
-def angles(shifts: Sequence[float], distance: float) -> list[float]:
+def _angles(shifts: Sequence[float], distance: float) -> list[float]:
     """The directions in which wires leave a round gate for sources that lie `shifts` across.
 
     The shifts come sorted. Each wire points towards its source, but keeps clear of the others.
@@ -50,6 +50,27 @@ def angles(shifts: Sequence[float], distance: float) -> list[float]:
             found[i] = max(found[i] - push, -widest)
             found[i + 1] = min(found[i + 1] + push, widest)
     return found
+
+
+def round_ports(shifts: Sequence[float], size: Point, entry: float) -> list[tuple[Point, float]]:
+    """Where each wire meets a round gate, from its centre, and at what angle."""
+    return [
+        ((-math.cos(angle) * size[0] / 2, math.sin(angle) * size[1] / 2), angle)
+        for angle in _angles(shifts, entry + size[0] / 2)
+    ]
+
+
+def flat_ports(shifts: Sequence[float], size: Point, entry: float) -> list[tuple[Point, float]]:
+    """The same for a box, whose wires come in side by side."""
+    gaps = max(len(shifts) - 1, 1)
+    step = min(max((shifts[-1] - shifts[0]) / gaps, 10.0), (size[1] - 18) / gaps)
+    return [((-size[0] / 2, step * (i - (len(shifts) - 1) / 2)), 0.0) for i in range(len(shifts))]
+
+
+def middle(piece: Sequence[Point]) -> Point:
+    """The middle of a Bézier piece, given with its starting point."""
+    a, b, c, d = piece
+    return ((a[0] + 3 * (b[0] + c[0]) + d[0]) / 8, (a[1] + 3 * (b[1] + c[1]) + d[1]) / 8)
 
 
 def arrive(start: Point, tip: Point, angle: float) -> list[Point]:

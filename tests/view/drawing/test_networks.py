@@ -1,0 +1,45 @@
+"""Pictures of models."""
+
+import pytest
+
+import micrograd_cn as mg
+from micrograd_cn import nn
+from micrograd_cn.view.themes import THEMES
+from tests.view.drawing.seen import SVG, Seen
+
+
+def test_weights_show_their_sign_and_size():
+    seen = Seen(nn.MLP.from_weights([[[0.5, -2.0]], [[3.0]]], [[0.25], [0]]))
+    small, large = (seen.groups[f"weight1_0_{i}"].find(f"{SVG}path") for i in (0, 1))
+    assert (small.get("stroke"), small.get("stroke-dasharray")) == (THEMES["light"].value, None)
+    assert large.get("stroke") == THEMES["light"].gradient and large.get("stroke-dasharray")
+    assert float(large.get("stroke-width")) > 2 * float(small.get("stroke-width"))
+    assert {"0.50", "−2.00", "b = 0.25", "x1", "x2", "y2", "1 × ReLU"} <= set(seen.words)
+
+
+def test_an_mp_neuron_shows_its_threshold():
+    words = Seen(nn.MPNeuron([-0.6, 0], threshold=-0.5), lang="zh").words
+    assert {"θ = −0.50", "w1 = −0.60", "w2 = 0.00", "MP 神经元"} <= set(words)
+
+
+def test_wide_layers_are_elided():
+    seen = Seen(nn.MLP(784, [128, 2], seed=0))
+    assert {"784", "x784", "128 × ReLU", "y128", "⋮"} <= set(seen.words)
+    assert sum(key.startswith("weight") for key in seen.groups) == 6 * 6 + 6 * 2
+
+
+def test_the_structure_alone_has_no_weights():
+    model = nn.MLP(2, [2, 1], seed=0)
+    seen = Seen(model, show="structure", rankdir="TB")
+    assert not any("." in word for word in seen.words)
+    assert "dashed" not in seen.picture.source
+
+
+def test_a_model_whose_wiring_is_unknown_points_to_its_output():
+    class Mine(nn.Module):
+        pass
+
+    with pytest.raises(TypeError, match=r"mg.draw\(model\(x\)\)"):
+        mg.draw(Mine())
+    with pytest.raises(ValueError, match="apply to a graph"):
+        mg.draw(nn.Layer(2, 2), highlight="w1")
