@@ -1,5 +1,6 @@
 """The font of every picture and plot: Noto Sans SC, which covers Chinese and comes from PyPI."""
 
+import io
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,6 +34,23 @@ def matplotlib_families() -> list[str]:
     """
     _register_with_matplotlib()
     return ["DejaVu Sans", FAMILY]
+
+
+@lru_cache(maxsize=8)
+def subset(letters: str) -> bytes:
+    """A small WOFF file that has only these letters, for a web page to carry."""
+    from fontTools.subset import Options, Subsetter
+    from fontTools.ttLib import TTFont
+
+    options = Options(layout_features=[], hinting=False, desubroutinize=True)
+    options.drop_tables += ["GSUB", "GPOS", "GDEF", "BASE", "VORG", "vhea", "vmtx"]
+    subsetter, content = Subsetter(options), io.BytesIO()
+    subsetter.populate(text=letters)
+    with TTFont(FILE, recalcBBoxes=False, recalcTimestamp=False) as font:
+        subsetter.subset(font)
+        font.flavor = "woff"
+        font.save(content)
+    return content.getvalue()
 
 
 @cache

@@ -16,12 +16,18 @@ _turn = threading.Lock()
 
 # macOS and Windows have Chinese fonts of their own, which Graphviz finds by name.
 FONT = {"darwin": "PingFang SC", "win32": "Microsoft YaHei"}.get(sys.platform, fonts.FAMILY)
-_WEB_FONTS = f"'{fonts.FAMILY}','PingFang SC','Microsoft YaHei',Helvetica,Arial,sans-serif"
+WEB_FONTS = f"'{fonts.FAMILY}','PingFang SC','Microsoft YaHei',Helvetica,Arial,sans-serif"
 
 _FONTCONFIG = """<fontconfig>
   <dir>{ours}</dir> <dir>{symbols}</dir>
   <dir>/usr/share/fonts</dir> <dir>/usr/local/share/fonts</dir> <dir prefix="xdg">fonts</dir>
-  <cachedir prefix="xdg">fontconfig</cachedir>
+  <cachedir prefix="xdg">micrograd_cn/fontconfig</cachedir>
+  <!-- Our font's ∂ is as wide as a Chinese character, so DejaVu's is used. -->
+  <match target="scan"><test name="family"><string>{family}</string></test>
+    <edit name="charset" mode="assign">
+      <minus><name>charset</name><charset><int>0x2202</int></charset></minus>
+    </edit>
+  </match>
   <alias><family>{family}</family><accept><family>DejaVu Sans</family></accept></alias>
   <match target="font"><edit name="hinting" mode="assign"><bool>false</bool></edit></match>
 </fontconfig>"""
@@ -64,10 +70,11 @@ def render(source: str, format: str) -> bytes:
         _place_additions(graph)
         if format in ("svg", "pdf"):
             graph.graph_attr["dpi"] = 72  # at any other, Graphviz's SVG overflows its own frame
-        content: bytes = graph.draw(format=format, prog="nop2")
+        graph.has_layout = True
+        content: bytes = graph.draw(format=format)
     if format == "svg":
         content = content.replace(b"<svg ", b'<svg style="max-width:100%;height:auto" ', 1)
-        content = content.replace(f'family="{FONT}"'.encode(), f'family="{_WEB_FONTS}"'.encode())
+        content = content.replace(f'family="{FONT}"'.encode(), f'family="{WEB_FONTS}"'.encode())
     return content
 
 

@@ -20,7 +20,7 @@ def boxes_of(measures: Measures) -> list[Scope]:
 
 
 class Diagram:
-    """Its `scene` shows the circuit in about `rows` rows."""
+    """Its `scene` shows the circuit in about `rows` rows, and is yet to be framed."""
 
     def __init__(self, measures: Measures, rows: int, rankdir: str, lang: Language) -> None:
         self.measures, self.rows, self.rankdir = measures, Rows(measures, rows), rankdir
@@ -32,7 +32,6 @@ class Diagram:
         for part in measures.parts:
             self._put_numbers(part)
             self._put_wires(part)
-        self.scene.frame()
 
     def _put(self, shape: Shape, point: Point) -> None:
         self.scene.put(replace(shape), on_page(point, self.rankdir))

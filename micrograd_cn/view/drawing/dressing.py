@@ -17,7 +17,7 @@ from .looks import PartLook, WireLook
 from .measures import Measures
 from .painting import slide_zoom
 from .readings import Graph, first_non_finite, is_range, reading, size_note
-from .scene import TEXT, Curve, Scene, Shape, is_upright, text
+from .scene import LINE, TEXT, Curve, Scene, Shape, is_upright, text
 from .symbols import part_name, signed, wire_mark
 
 _LONGEST_ROW = 1100.0
@@ -217,13 +217,15 @@ class Dresser:
 
     def _in_rows(self, rows: int) -> Scene:
         scene = Diagram(self.measures, rows, self.options.rankdir, self.lang).scene
+        room = LINE if self.options.replay else 0
+        scene.frame(headroom=room)
+        scene.height += room
         scene.shapes = [shape for shape in scene.shapes if shape.key not in self.hidden]
         for shape in scene.shapes:
             if shape.key in self.blanks:
                 shape.form, shape.text, shape.rows = "box", "", ()
                 shape.fill, shape.outline, shape.pen = "background", shape.colour, 1
                 shape.width, shape.height = self.blanks[shape.key], shape.height - 1
-        scene.height += 18 * self.options.replay
         add_caption(scene, self._caption(), self.folding.note, self.lang)
         return scene
 

@@ -16,6 +16,7 @@ from .circuit import Part
 SPACING = 22.0  # between neighbours in a column
 BOX_MARGIN = 9.0
 _MOST_STOPS = 4000
+_CAREFUL = 1000  # stops
 _SHORT = 14  # columns; a longer circuit keeps its main line straight, not its gates centred
 
 # A part in its own column, or its wire on the way through a later one.
@@ -81,8 +82,10 @@ class Layout:
         self.users = Counter(stop for sources in self.feeds.values() for stop in sources)
 
     def _source(self) -> Iterator[str]:
-        yield f"digraph {{ newrank=true splines=none nodesep={SPACING / 72:.3f} mclimit=0.5"
-        yield 'nslimit=20 node [shape=box fixedsize=true label="" height=0.1]'
+        # These bound how long dot goes on improving a layout.
+        effort = "nslimit=20" if len(self.names) <= _CAREFUL else "mclimit=0.1 nslimit=0.3"
+        yield f"digraph {{ newrank=true splines=none nodesep={SPACING / 72:.3f} {effort}"
+        yield 'node [shape=box fixedsize=true label="" height=0.1]'
         for stop, name in self.names.items():
             # Two arrays may swap places to save a crossing, as in CS231n's W, x → ×.
             order = "" if stop[0].folded and len(self.feeds[stop]) == 2 else "ordering=out"

@@ -132,6 +132,7 @@ def paint(scene: Scene, paper: Paper) -> Picture:
             "layout": "nop2",  # Graphviz's name for "keep every position"
             "notranslate": "true",
             "pad": "0",
+            "margin": "0",
             "dpi": f"{min(paper.dpi, largest_dpi):g}",
             "bgcolor": "transparent" if paper.transparent else paper.theme.background,
         },

@@ -1,6 +1,7 @@
 """The result of `draw`: a `graphviz.Digraph` that renders without the `dot` program."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from ...saving import write_file
 from . import backend
 
 FORMATS = ("svg", "png", "pdf", "dot")
+_NARROW = 500  # points; a picture no wider than this fits any notebook
 
 
 def format_of(path: str | os.PathLike[str], known: Iterable[str] = FORMATS) -> str:
@@ -33,6 +35,14 @@ class Picture(graphviz.Digraph):
         if format in ("dot", "gv"):
             return str(self.source).encode()
         return backend.render(self.source, format)
+
+    def _repr_image_svg_xml(self) -> str:
+        """JupyterLab crops an image that is too wide, but fits one that states no size."""
+        svg = self._paint("svg").decode()
+        size = re.search(r'100%;height:auto" width="(\d+)pt" height="\d+pt"', svg)
+        if size and int(size[1]) > _NARROW:
+            return svg.replace(size[0], f'{size[1]}pt"', 1)
+        return svg
 
     # These three are where graphviz.Digraph would start the `dot` program.
 

@@ -33,7 +33,7 @@ def on_page(point: Point, rankdir: str) -> Point:
 
 def printable(label: object) -> str:
     """A label on one line. What no font can show is spelt as Python would spell it."""
-    text = str(label)
+    text = "" if label is None else str(label)
     if all(unicodedata.category(letter) in ("Cf", "Mn", "Me", "Zl", "Zp") for letter in text):
         text = ascii(text)[1:-1]  # it would have no width
     if len(text) > _LONGEST_LABEL:
@@ -107,14 +107,14 @@ class Scene:
         self.shapes.append(shape)
         return shape
 
-    def frame(self) -> None:
+    def frame(self, headroom: float = 0.0) -> None:
         """Move everything to the top left corner, and take the size that holds it."""
         corners = [point for curve in self.curves for point in curve.points]
         for shape in self.shapes:
             (x, y), w, h = shape.at, shape.width / 2, shape.height / 2
             corners += [(x - w, y - h), (x + w, y + h)]
         xs, ys = zip(*corners, strict=True)
-        dx, dy = MARGIN - min(xs), MARGIN - min(ys)
+        dx, dy = MARGIN - min(xs), MARGIN + headroom - min(ys)
         self.width, self.height = max(xs) + dx + MARGIN, max(ys) + dy + MARGIN
         for shape in self.shapes:
             shape.at = (shape.at[0] + dx, shape.at[1] + dy)

@@ -11,7 +11,7 @@ from .bundling import stem
 from .circuit import Part, Wire
 from .scene import printable
 
-_INFIX = (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.POW)
+INFIX = (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.POW)
 _ANY_ORDER = (ops.ADD, ops.MUL, ops.MAX, ops.MIN, ops.SUM, ops.DOT, ops.LOGSUMEXP)
 _ORDINALS = "①②③④⑤⑥⑦⑧⑨"
 
@@ -65,7 +65,7 @@ def gate_symbol(gates: Sequence[Value], lang: Language) -> str:
         found = {gate.operands[index] for gate in gates}
         return constant(found.pop()) if len(found) == 1 else "c"
 
-    if rule in _INFIX:
+    if rule in INFIX:
         on_left = not isinstance(operands[0], Value)
         return _infix(rule, shown(0 if on_left else 1), on_left)
     if len(operands) > 4:

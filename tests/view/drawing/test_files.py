@@ -2,11 +2,13 @@
 
 import io
 import os
+import re
 import runpy
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from xml.etree import ElementTree
 
 import graphviz
 import pytest
@@ -82,7 +84,7 @@ def test_the_background_follows_the_theme_or_is_transparent():
 def test_a_wide_picture_shrinks_to_fit_a_notebook():
     picture = mg.draw(examples.sigmoid_neuron(), dpi=300)
     svg = picture._repr_mimebundle_()["image/svg+xml"]
-    assert 'style="max-width:100%;height:auto"' in svg and "viewBox" in svg
+    assert set(ElementTree.fromstring(svg).attrib) == {"style", "viewBox"}  # no size of its own
     assert "scale(1 1)" in svg  # any other scale would push the picture out of its viewBox
 
 
@@ -139,3 +141,13 @@ def test_the_gallery_is_what_its_command_makes(tmp_path):
     made, kept = ((folder / "gallery.md").read_text("utf-8") for folder in (tmp_path, docs))
     assert made == kept
     assert set(os.listdir(tmp_path / "images")) <= set(os.listdir(docs / "images"))
+
+
+def test_draw_dot_after_a_training_step_sets_the_new_weights_apart():
+    model = mg.nn.MLP(3, [4, 4, 1], activation="tanh", seed=0)
+    loss = examples.backward(sum((model([i, 1, -1]) - 1) ** 2 for i in range(4)))
+    for p in model.parameters():
+        p.data -= 0.05 * p.grad
+    source = mg.draw_dot(loss).source
+    assert f"{loss.data:.4f}" in source
+    assert len(re.findall(r"id=now\d+", source)) == 2  # the weights, and the biases

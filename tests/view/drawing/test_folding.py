@@ -130,8 +130,9 @@ def test_any_tangle_folds_to_a_bounded_picture(seed):
     assert len(seen.keys("part")) <= 48 and len(seen.keys("wire")) <= 96
 
 
-def test_too_many_unfolded_gates_are_refused():
+def test_too_many_unfolded_gates_are_refused(capfd):
     assert len(Seen(examples.chain(500), fold=False).gates) == 500
+    assert capfd.readouterr() == ("", "")
     with pytest.raises(ValueError, match=r"502 gates.*at most 500"):
         mg.draw(examples.chain(502), fold=False)
 

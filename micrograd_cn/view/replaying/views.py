@@ -1,0 +1,114 @@
+"""The foldings that a page can switch between, each as the data that the page shows."""
+
+from collections.abc import Iterator
+from typing import Any
+from xml.etree import ElementTree
+
+from ..drawing.diagram import boxes_of
+from ..drawing.folding import Folder
+from ..drawing.painting import Paper, paint
+from ..drawing.scene import Shape, printable
+from ..themes import THEMES
+from .script import Cue, Script
+
+_MOST_VIEWS = 12
+_MOST_PARTS = 400  # in all the views together, which keeps the page small
+_SVG = "{http://www.w3.org/2000/svg}"
+
+
+def _svg(script: Script) -> str:
+    """The picture, less all that the page's style sheet says once for every element."""
+    root = ElementTree.fromstring(paint(script.scene, Paper(THEMES["light"])).pipe(format="svg"))
+    root.attrib = {"viewBox": root.attrib["viewBox"]}
+    [graph] = root
+    for element in root.iter():
+        element.tag, element.tail = element.tag.removeprefix(_SVG), None
+        element.text = element.text if element.tag == "text" else None
+        for name in ("class", "font-family", "{http://www.w3.org/XML/1998/namespace}space"):
+            element.attrib.pop(name, None)
+        for name, usual in (("text-anchor", "middle"), ("font-size", "14.00"), ("fill", "none")):
+            if element.get(name) == usual:
+                del element.attrib[name]
+    graph[:] = graph.findall("g")
+    for index, group in enumerate(graph):
+        group[:] = [child for child in group if child.tag != "title"]
+        if len(group) == 1:
+            group[0].set("id", group.attrib["id"])
+            graph[index] = group[0]
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _cells(shape: Shape) -> list[str]:
+    return [cell for row in shape.rows for cell in row] or [shape.text]
+
+
+def _step(script: Script, cue: Cue) -> dict[str, Any]:
+    fields = {
+        "phase": cue.step.phase,
+        "text": cue.step.text,
+        "part": cue.part and script.key(cue.part),
+        "reveals": cue.reveals,
+        "wires": cue.wires,
+        "sums": {shape.key: _cells(shape) for shape in cue.sums},
+        "callouts": [[s.text, *map(round, (*s.at, s.width, s.height))] for s in cue.callouts],
+        "questions": cue.questions,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _nodes(script: Script) -> dict[str, Any]:
+    """For each part: its name, its chain rule, and the step by which that rule is all told."""
+    step_of = {cue.part: index for index, cue in enumerate(script.cues)}
+    nodes = {}
+    for part in script.parts:
+        known = max((step_of[arrival.part] for arrival in script.received[part]), default=0)
+        nodes[script.key(part)] = [script.narrator.name(part), script.chain_rule(part), known]
+    return nodes
+
+
+def _gates(script: Script) -> dict[str, tuple[bool, list[str]]]:
+    """Each `mg.gate` name on show: whether it is folded, and the shapes that stand for it."""
+    gates: dict[str, tuple[bool, list[str]]] = {}
+    for index, box in enumerate(boxes_of(script.dresser.measures)):
+        if box.kind == "gate":
+            gates.setdefault(box.name, (False, []))[1].extend([f"box{index}", f"title{index}"])
+    for part in script.parts:
+        if part.scope and part.scope.kind == "gate":
+            gates.setdefault(part.scope.name, (True, []))[1].append(script.key(part))
+    return gates
+
+
+def _same_steps(script: Script, other: Script) -> list[int]:
+    """For each step of one script, the step of the other that deals with the same gate."""
+    owner = {gate: part for part in other.parts for gate in part.members}
+    steps = {(cue.step.phase, cue.part): index for index, cue in enumerate(other.cues)}
+    return [steps.get((cue.step.phase, owner[cue.step.gate]), 0) for cue in script.cues]
+
+
+def views(first: Script, folder: Folder, names: set[str]) -> Iterator[dict[str, Any]]:
+    """The first script, in which `names` are folded, and those that a few clicks lead to."""
+    graph, options = first.graph, first.dresser.options
+    states, scripts = [names], [first]
+    for state, script in zip(states, scripts, strict=True):  # both grow as they are read
+        toggles = []
+        for name, (folded, keys) in (
+            _gates(script).items() if not first.dresser.folding.note else ()
+        ):
+            wanted = state ^ {name}
+            room = len(states) < _MOST_VIEWS and sum(len(s.parts) for s in scripts) < _MOST_PARTS
+            # A view that would have to fold itself further is not what the click asked for.
+            if wanted not in states and room and not (folding := folder.folded(wanted)).note:
+                states.append(wanted)
+                scripts.append(Script(graph, folding, options))
+            if wanted in states:
+                index = states.index(wanted)
+                verb = ("Unfold", "展开") if folded else ("Fold", "折叠")
+                label = f"{script.narrator.say(*verb)} {printable(name)}"
+                steps = _same_steps(script, scripts[index])
+                toggles.append({"label": label, "keys": keys, "view": index, "steps": steps})
+        yield {
+            "svg": _svg(script),
+            "steps": [_step(script, cue) for cue in script.cues],
+            "nodes": _nodes(script),
+            "toggles": toggles,
+        }
