@@ -6,6 +6,7 @@ NumPy is loaded only once there is an array.
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .. import functional as F
@@ -74,11 +75,15 @@ def each(function: Callable[..., Any], *xs: Any) -> Any:
 
 def entrywise(op: ops.Op) -> Callable[..., Any]:
     """An operation of the table. On plain numbers it makes no gate."""
+    one = partial(F.evaluate, op)
 
-    def one(*xs: Any) -> Any:
-        return F.evaluate(op, *xs)
+    def run(*xs: Any) -> Any:
+        for x in xs:
+            if not isinstance(x, (float, Value)):
+                return each(one, *xs)
+        return one(*xs)
 
-    return lambda *xs: each(one, *xs)
+    return run
 
 
 multiply = entrywise(ops.MUL)
@@ -127,6 +132,8 @@ def star(a: Any, b: Any) -> Any:
 
 def beside(a: Any, b: Any) -> Any:
     """A product with no sign, or with ×."""
+    if not (shape(a) and shape(b)):
+        return multiply(a, b)
     if len(shape(a)) == len(shape(b)) == 1 and max(len(a), len(b)) > 1:
         raise Misfit(
             "this product of two vectors is ambiguous: write a*b for entry by entry, "

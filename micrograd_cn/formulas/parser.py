@@ -96,7 +96,9 @@ class Parser:
             end += 1
             while self.tokens[end].kind in ("name", ","):
                 end += 1
-            end += self.tokens[end].kind == ")"
+            if self.tokens[end].kind != ")":
+                return None
+            end += 1
         if not self.ahead("name") or self.tokens[end].kind != "=":
             return None
         name, self.position = self.next, end + 1

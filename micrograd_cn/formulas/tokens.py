@@ -114,9 +114,9 @@ _ADVICE = {
 }
 
 
-def require_short(text: str) -> None:
-    if len(text) > LONGEST:
-        raise FormulaError(f"the formula has {len(text):,} characters; the limit is {LONGEST:,}")
+def require_short(text: str, limit: int = LONGEST) -> None:
+    if len(text) > limit:
+        raise FormulaError(f"the formula has {len(text):,} characters; the limit is {limit:,}")
 
 
 def tokenize(text: str) -> list[Token]:

@@ -12,6 +12,7 @@ from ..formulas.spelling import suggestion
 from ..formulas.tokens import NAME, fold, require_short
 from .points import Point, plain, split_index
 
+_LONGEST = 20_000  # characters: a claim is evaluated at up to some 150 points
 _D = "[d∂𝜕]"
 # How a gradient is named inside a formula: dL/dq, ∂y/∂s or ∇q.
 _REFERENCE = re.compile(rf"(?<![^\W\d])(?:{_D}({NAME})\s*/\s*{_D}|∇_?)({NAME})")
@@ -142,7 +143,7 @@ class Claim:
                 return match[0]
             return f" {Target(name, (), names.root(of)).variable} "
 
-        require_short(text)
+        require_short(text, _LONGEST)
         text = text.strip().lstrip("=＝≈")
         if _REFERENCE.search(fold(text)):
             text = _REFERENCE.sub(as_variable, fold(text)).strip()

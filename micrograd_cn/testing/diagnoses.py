@@ -93,6 +93,20 @@ def follows(name: str, cause: str, lang: Language) -> Diagnosis:
     return Diagnosis(cause, say(lang, en, f"这一步本身没错，但用到的 {name} 的梯度是错的。"))
 
 
+def on_top_of(name: str, second: Diagnosis, lang: Language) -> Diagnosis:
+    en, zh = (
+        f"Even from your own gradient of {name}, there is a slip. ",
+        f"即使沿用你算的 {name} 的梯度，这一步也有错。",
+    )
+    return second._replace(hint=say(lang, en, zh) + second.hint)
+
+
+def needs_a_point(lang: Language) -> Diagnosis:
+    en = "This number is not the gradient everywhere. If it is for one point, give at= (--at)."
+    zh = "梯度并非处处等于这个数。如果它只是某一点的梯度，请用 at=（--at）给出该点。"
+    return Diagnosis("unknown", say(lang, en, zh))
+
+
 def rounded_early(lang: Language) -> Diagnosis:
     en = "Rounding at each step gives this number, which differs a little from the exact one."
     zh = "每一步都四舍五入就会得到这个数，与精确值略有出入。"
@@ -129,11 +143,11 @@ def undefined(error: str, lang: Language) -> Diagnosis:
 def unknown(places: list[str], entries: int, holds: int, points: int, lang: Language) -> Diagnosis:
     """`places` are an array's wrong entries; the claim `holds` at that many of the points."""
     en, zh = "None of the usual mistakes gives this.", "不属于常见的几种错误。"
-    if places:
-        listed = ", ".join(places[:6]) + ", ..." * (len(places) > 6)
-        en += f" It is wrong at {len(places)} of {entries} entries: {listed}."
-        zh += f"{entries} 个元素中有 {len(places)} 个不对：{listed}。"
-    elif holds > points // 8:
+    if 0 < len(places) < entries:
+        listed = ", ".join(places[:6]) + " ..." * (len(places) > 6)
+        en += f" It is wrong at {len(places)} of {entries} entries: {listed}"
+        zh += f"{entries} 个元素中有 {len(places)} 个不对：{listed}"
+    elif not places and holds > points // 8:
         en += f" It holds at {holds} of {points} points: is a case missing?"
         zh += f"它在 {points} 个点中的 {holds} 个上成立，是不是漏了一种情况？"
     return Diagnosis("unknown", say(lang, en, zh))

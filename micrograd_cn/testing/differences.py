@@ -23,19 +23,20 @@ from .report import Finding
 from .trials import RELATIVE, Trial
 
 _MOST_SLOPES = 200  # over all points; but every input is measured at one point at least
-_SIDES = (-1, 1)
+
+Estimate = tuple[float, float]  # a slope, and a bound on its error
 
 
 @dataclass
 class _Slope:
-    """∂output/∂leaf at one point. `sides` has the best (estimate, error) so far from each side."""
+    """∂output/∂leaf at one point. `sides` has each side's (estimate, error) by step."""
 
     point: Point
     name: str
     entry: int
     leaf: Value
     engine: float
-    sides: dict[int, tuple[float, float]] = field(default_factory=dict)
+    sides: dict[int, dict[float, Estimate]] = field(default_factory=lambda: {-1: {}, 1: {}})
 
     def steps(self) -> list[float]:
         """In proportion to the input; then smaller for sharp bends, and larger for flat ground."""
@@ -63,18 +64,33 @@ class _Slope:
     def agrees(self, estimate: float, error: float) -> bool:
         return abs(self.engine - estimate) <= error + RELATIVE * abs(estimate)
 
-    def is_settled(self, side: int) -> bool:
-        """Whether another step could change nothing."""
-        estimate, error = self.sides.get(side, (math.nan, math.inf))
-        precise = error <= 1e-5 * abs(estimate) or estimate == self.engine == 0
-        return precise and self.agrees(estimate, error)
+    def confirms(self, estimate: float, error: float) -> bool:
+        """Whether it agrees so closely that another step could change nothing."""
+        flat = estimate == 0 and error <= 1e6 * self.point.blur / max(1.0, abs(self.leaf.data))
+        return self.agrees(estimate, error) and (flat or error <= 1e-5 * abs(estimate))
 
-    def known(self) -> list[tuple[float, float]]:
+    def is_settled(self, side: int) -> bool:
+        return any(self.confirms(*found) for found in self.sides[side].values())
+
+    def _best(self, side: int) -> Estimate:
+        """A long step can stride over a bend, so it counts only if shorter ones bear it out."""
+        best = math.nan, math.inf
+        for _, (estimate, error) in sorted(self.sides[side].items()):
+            if self.confirms(estimate, error):
+                return estimate, error
+            if error < best[1] and not abs(estimate - best[0]) > error + best[1]:
+                best = estimate, error
+        return best
+
+    def known(self) -> list[Estimate]:
         """The sides whose error is small beside the slope, or beside what the output can show."""
-        floor = 1e10 * self.point.blur / max(1.0, abs(self.leaf.data))
-        return [
-            (x, error) for x, error in self.sides.values() if error <= 1e-3 * max(abs(x), floor)
-        ]
+        floor = 1e10 * self.point.blur / (abs(self.leaf.data) or 1.0)
+        if self.engine == 0 and not all(map(self.is_settled, self.sides)):  # as for x³ at 0
+            step = max(self.steps())
+            rises = (abs(self.output(way * step) - self.point.output.data) for way in self.sides)
+            floor = max(floor, *(rise / step for rise in rises))
+        sides = map(self._best, self.sides)
+        return [(x, error) for x, error in sides if error <= 1e-3 * max(abs(x), floor)]
 
 
 def _measure(slopes: list[_Slope]) -> None:
@@ -82,7 +98,9 @@ def _measure(slopes: list[_Slope]) -> None:
     from scipy.differentiate import derivative
 
     for attempt in range(len(slopes[0].steps()) if slopes else 0):
-        jobs = [(slope, side) for slope in slopes for side in _SIDES if not slope.is_settled(side)]
+        jobs = [
+            (slope, side) for slope in slopes for side in slope.sides if not slope.is_settled(side)
+        ]
         if not jobs:
             return
         steps = [slope.steps()[attempt] for slope, _ in jobs]
@@ -106,10 +124,8 @@ def _measure(slopes: list[_Slope]) -> None:
         ):
             # SciPy's estimate is of the truncation error. The output's own rounding adds to it.
             found = float(rate) / step, (4 * float(error) + 200 * slope.point.blur) / step
-            best = slope.sides.get(side, (math.nan, math.inf))
-            confirms = slope.agrees(*found) and found[1] <= 1e-5 * abs(found[0])
-            if math.isfinite(found[0]) and (found[1] < best[1] or confirms):
-                slope.sides[side] = found
+            if math.isfinite(found[0]) and math.isfinite(found[1]):
+                slope.sides[side][step] = found
 
 
 def _held(subject: Subject, point: Point) -> dict[str, Value]:
@@ -152,12 +168,14 @@ def _state(slope: _Slope) -> str:
     """One of "right", "wrong" and "kink"; or "" if the differences cannot tell."""
     known = slope.known()
     agree = [slope.agrees(*side) for side in known]
-    if agree == [True, True]:
+    if len(known) == 2 and any(agree) and all(slope.agrees(x, 1e-4 * abs(x) + e) for x, e in known):
         return "right"
     if not math.isfinite(slope.engine) and len(known) < 2:
         return "kink"
-    if not known:
-        return "kink" if not slope.sides and slope.engine == 0 else ""
+    # A wave this fine slips between the steps.
+    waves = (x.inputs[0].data for x in slope.point.nodes if x.rule in (ops.SIN, ops.COS))
+    if not known or (not any(agree) and any(abs(angle) > 1e8 for angle in waves)):
+        return ""
     between = min(known)[0] <= slope.engine <= max(known)[0]
     beside = Backward(slope.point, slope.point.output, [slope.leaf]).beside_kinks()
     at_gate = any(map(on_kink, slope.point.nodes)) and len({x for [x] in beside}) > 1
@@ -201,6 +219,10 @@ def _finding(
     if "wrong" not in states[shown]:
         at_kink = all("kink" in row for row in states)
         return found.explained("right", diagnoses.kink(lang)) if at_kink else found
+    if any(map(math.isnan, trial.claimed)):
+        en = "The engine meets 0 × ∞ here, as at the square root of 0, so its gradient is NaN."
+        zh = "引擎在此遇到了 0 × ∞（例如对 0 开平方），所以梯度是 NaN。"
+        return found.explained("wrong", Diagnosis("kink", say(lang, en, zh)))
     rows = [rows[shown], *(row for row in rows if row is not rows[shown])]
     if len(rows) == 1 and len(rows[0]) < 3:  # too few numbers to show that a factor is constant
         rows += [_slopes(name, rows[0][0].leaf, near) for near in point.neighbours]

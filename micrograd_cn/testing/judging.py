@@ -114,16 +114,15 @@ class Examination:
                 return replace(found.explained("follows", follows), follows=source.name)
             if decimals is not None:
                 return found.explained("right", diagnoses.rounded_early(lang))
-        elif source:  # a second slip on top of an earlier one shows against the student's numbers
-            diagnosis = self._diagnose(claim, sorted(own, key=lambda t: t.is_right(decimals)))
-        return found.explained(
-            "wrong",
-            diagnosis
-            or self._diagnose_nearby(claim, trials)
-            or self._diagnose(claim, trials)
-            or self._transposed(claim)
-            or self._unknown(claim, trials),
-        )
+        diagnosis = self._diagnose_nearby(claim, trials) or self._diagnose(claim, trials)
+        # A second slip on top of an earlier one shows against the student's own numbers.
+        if source and (diagnosis is None or diagnosis.cause == "factor"):
+            own.sort(key=lambda trial: trial.is_right(decimals))
+            second = self._diagnose(claim, own)
+            if second and not (diagnosis and second.cause == "factor"):
+                diagnosis = diagnoses.on_top_of(source.name, second, lang)
+        diagnosis = diagnosis or self._transposed(claim) or self._unknown(claim, trials)
+        return found.explained("wrong", diagnosis)
 
     def _earlier(self, claim: Claim, trial: Trial) -> list[tuple[Finding, dict[Value, float]]]:
         """The claims that are judged already and are about other gates, at the trial's point."""
@@ -186,7 +185,7 @@ class Examination:
     def _diagnose(self, claim: Claim, trials: list[Trial]) -> Diagnosis | None:
         """Numbers are tried as exact, and then as rounded."""
         found, first = diagnose(trials, self.lang), trials[0]
-        places = [n for n in self._written_places(claim) if n > 1][:1]
+        places = [max(n, 2) for n in self._written_places(claim)][:1]
         places = places if self.decimals is None else [self.decimals]
         if found or not places:
             return found
@@ -216,6 +215,8 @@ class Examination:
             return diagnoses.undefined(str(error), self.lang)
         if not all(map(math.isfinite, first.true)):
             return diagnoses.infinite(self.lang)
+        if self.sampled and claim.is_constant and not any(t.is_right() for t in trials):
+            return diagnoses.needs_a_point(self.lang)
         places = [first.place(i) for i in first.misses(first.true)] if first.shape else []
         holds = sum(trial.is_right() for trial in trials)
         return diagnoses.unknown(places, len(first.true), holds, len(trials), self.lang)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from .. import ops
@@ -20,7 +20,7 @@ from .diagnoses import Diagnosis
 from .factors import divides_by_count, fitted_factor, is_ruled_out, usual_factors, whole_factor
 from .trials import Trial
 
-_MOST_VISITS = 2_000_000  # of nodes, in the search for one claim's mistake
+_MOST_VISITS = 50_000  # of nodes and edges, for each family of mistakes
 
 Edge = tuple[int, int]  # a gate's place in `Point.nodes`, and which of its inputs
 Change = Callable[[Value, int], Any]  # the local gradient that is used on an edge
@@ -69,7 +69,7 @@ class Search:
         self.lang, self.first = lang, trials[0].backward
         point = self.first.point
         self.trials = [t for t in trials if t.backward.point.structure == point.structure]
-        self.nodes, self.visits = point.nodes, 0
+        self.nodes = point.nodes
         self.consumers: dict[Value, list[Edge]] = defaultdict(list)
         self.edges: list[Edge] = []  # nearest the target first
         reached, under_root = set(self.first.targets), point.flows(self.first.root)
@@ -80,6 +80,7 @@ class Search:
                     self.consumers[x].append((place, i))
                     reached.add(gate)
         self.kinds = _kinds(self.nodes)
+        self.most = max(8, _MOST_VISITS // (len(self.nodes) + len(self.edges)))
 
     def diagnoses(self) -> Iterator[Diagnosis]:
         """Each mistake that gives the claim at every point, the likeliest first."""
@@ -97,14 +98,8 @@ class Search:
         yield from self.partial_factors()
         yield from self._fitting(self.paths(twice_into_one_gate=True))
 
-    def _affordable(self) -> bool:
-        self.visits += len(self.nodes) + len(self.edges)
-        return self.visits < _MOST_VISITS
-
     def _fitting(self, mistakes: Iterator[Mistake]) -> Iterator[Diagnosis]:
         for mistake in mistakes:
-            if not self._affordable():
-                return
             if all(trial.fits(mistake.predict(trial.backward)) for trial in self.trials):
                 yield mistake.describe()
 
@@ -116,13 +111,16 @@ class Search:
             alike[self.kinds[gate], self.kinds[gate.inputs[i]]].append((place, i))
             if len(gate.operands) == 1:
                 same_op[gate.op].append((place, i))
-        singles, layers = [[edge] for edge in edges], [*alike.values(), *same_op.values()]
-        layers = [bundle for bundle in layers if len(bundle) > 1]
+        singles, layers = (
+            [[edge] for edge in edges[: self.most]],
+            [*alike.values(), *same_op.values()],
+        )
+        layers = [bundle for bundle in layers if len(bundle) > 1][: self.most]
         return chain(layers, singles) if len(self.first.targets) > 1 else chain(singles, layers)
 
     def _gate(self, edges: list[Edge]) -> str:
         """Words for the gate of a bundle."""
-        gate = self.nodes[edges[0][0]]
+        gate = self.nodes[edges[-1][0]]
         text = written(gate, spelled)
         text = f"{gate.label} = {text}" if gate.label else text
         if len({place for place, _ in edges}) > 1:
@@ -141,7 +139,7 @@ class Search:
         all_but_one = (
             [edge for edge in fan if edge != kept] for fan in fans if len(fan) > 2 for kept in fan
         )
-        for edges in chain(self._bundles([*chain(*fans)]), all_but_one):
+        for edges in chain(self._bundles([*chain(*fans)]), islice(all_but_one, self.most)):
             yield Mistake(partial(_changed, edges, lambda gate, i: CUT), partial(self._path, edges))
 
     def _path(self, edges: list[Edge]) -> Diagnosis:
@@ -202,7 +200,7 @@ class Search:
         def predict(place: int, backward: Backward) -> list[float]:
             return Backward(backward.point, backward.point.nodes[place], backward.targets).run()
 
-        for place in dict.fromkeys(place for place, _ in self.edges):
+        for place in islice(dict.fromkeys(place for place, _ in self.edges), self.most):
             words = partial(diagnoses.missing_upstream, spelled(self.nodes[place]), self.lang)
             yield Mistake(partial(predict, place), words)
 
@@ -252,8 +250,6 @@ class Search:
         """Where there are several paths, one is off by a constant factor."""
         usual = usual_factors(self.trials[0])
         for edges in sorted(self._bundles(self.edges), key=lambda b: not self._has_factor(b[0])):
-            if not self._affordable():
-                return
             if is_ruled_out(self.trials[:4], [_through(edges, t) for t in self.trials[:4]]):
                 continue
             # One number alone can only confirm a factor where the gate itself brings one.

@@ -7,7 +7,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from .. import ops
@@ -122,7 +122,7 @@ def _calling(function: Any, given: list[str]) -> tuple[list[str], Callable[[Any]
     nameless = [p.kind for p in outermost] == [inspect.Parameter.VAR_POSITIONAL]
     if nameless or (not named and inspect.Parameter.VAR_POSITIONAL in kinds):  # a primitive
         order = [*named] if named and set(given) <= set(named) else given or ["x"]
-        return order, lambda inputs: function(*(inputs[name] for name in order))
+        return order, partial(_by_position, function, order)
     spare = [name for name in given if name not in named]
     if spare and inspect.Parameter.VAR_KEYWORD not in kinds:
         has = ", ".join(named) or "none"
@@ -135,6 +135,14 @@ def _calling(function: Any, given: list[str]) -> tuple[list[str], Callable[[Any]
         return function(*(inputs[name] for name in first), **rest)
 
     return [*names, *spare], call
+
+
+def _by_position(function: Any, order: list[str], inputs: dict[str, Any]) -> Any:
+    try:
+        return function(*(inputs[name] for name in order))
+    except TypeError as error:
+        error.add_note(f"It was called with {', '.join(order)}: name all of its inputs in at=.")
+        raise
 
 
 class Point:

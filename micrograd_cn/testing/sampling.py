@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -99,11 +100,12 @@ def choose_points(subject: Subject, seed: int, count: int) -> list[Point]:
 
     supply = valid()
     points += islice(supply, count)
-    seen = {*map(_branches, points)}
+    seen = Counter(map(_branches, points))
     if len(seen) > 1 or (points and _can_branch(points[0], text)):
+        # Three for each branch, since at any one of them its gradient may be too small to tell.
         for point in [*islice(supply, 96), *wild]:
-            if (branches := _branches(point)) not in seen and len(points) < 3 * count:
-                seen.add(branches)
+            if seen[branches := _branches(point)] < 3 and len(points) < 3 * count:
+                seen[branches] += 1
                 points.append(point)
     points += [point for point in wild if point not in points][: max(count // 2 - len(points), 0)]
     if not points:

@@ -32,7 +32,7 @@ class Trial:
         ]
 
     def fits(self, expected: list[float]) -> bool:
-        return not self.misses(expected)
+        return self.claimed == expected or not self.misses(expected)
 
     def loosened(self, decimals: int | None, by_hand: bool = False) -> Trial:
         """Allow half a unit in the last place, and for work by hand up to one unit more."""

@@ -113,9 +113,10 @@ def points_of(steps, draw, count):
         yield {name: round(draw.uniform(-3, 3), 3) for name in inputs_of(steps)}
 
 
-def is_tie(steps, values):
-    maxima = [step for step in steps if step.value.startswith("max")]
-    return any(len({values[name] for name in step.inputs}) == 1 for step in maxima)
+def is_degenerate(steps, values):
+    """On a tie, or where exact arithmetic would have one or a 0, and floats have only noise."""
+    gaps = [values[s.inputs[0]] - values[s.inputs[1]] for s in steps if s.value.startswith("max")]
+    return any(abs(gap) < 1e-9 for gap in gaps) or any(0 < abs(x) < 1e-12 for x in values.values())
 
 
 def changes_gradient(steps, right, wrong, draw):
@@ -126,7 +127,7 @@ def changes_gradient(steps, right, wrong, draw):
         if (
             a
             and b
-            and not is_tie(steps, a[0])
+            and not is_degenerate(steps, a[0])
             and any(abs(a[1][n] - b[1][n]) > 1e-5 * abs(a[1][n]) + 1e-9 for n in right)
         ):
             return True
@@ -159,19 +160,19 @@ def slip(kind, steps, draw):
     return with_local(steps, draw, lambda s, i: True, lambda text: f"{k}*({text})")
 
 
-def by_hand(steps, point):
-    """The gradients when every number written down has two decimals."""
+def by_hand(steps, point, places):
+    """The gradients when every number written down is rounded."""
 
-    def two_places(x):
-        return math.copysign(math.floor(abs(x) * 100 + 0.5 + 1e-9) / 100, x)
+    def written(x):
+        return math.copysign(math.floor(abs(x) * 10**places + 0.5 + 1e-9) / 10**places, x)
 
     values, grads = dict(point), Counter({steps[-1].name: 1.0})
     for step in steps:
-        values[step.name] = two_places(eval(step.value, PYTHON, values))
+        values[step.name] = written(eval(step.value, PYTHON, values))
     for step in reversed(steps):
         for name, local in zip(step.inputs, step.local_grads, strict=True):
-            grads[name] += two_places(two_places(eval(local, PYTHON, values)) * grads[step.name])
-    return {name: two_places(grads[name]) for name in point}
+            grads[name] += written(written(eval(local, PYTHON, values)) * grads[step.name])
+    return {name: written(grads[name]) for name in point}
 
 
 def rounding_mutant(steps, text, draw):
@@ -180,15 +181,15 @@ def rounding_mutant(steps, text, draw):
     exact = run(steps, derivation(steps), point)
     if (
         not exact
-        or is_tie(steps, exact[0])
+        or is_degenerate(steps, exact[0])
         or not all(0.05 < abs(x) < 50 for x in exact[0].values())
     ):
         return None
     try:
-        wrong = by_hand(steps, point)
+        wrong, honest = by_hand(steps, point, 2), by_hand(steps, point, 4)
     except (ArithmeticError, ValueError):
         return None
-    if all(abs(wrong[name] - x) < 2e-4 for name, x in exact[1].items()):
+    if all(abs(wrong[name] - x) < 2e-4 for name, x in exact[1].items()) or wrong == honest:
         return None
     right, options = {n: round(x, 4) for n, x in exact[1].items()}, {"at": point, "decimals": 4}
     return Mutant(text, right, wrong, options)

@@ -1,0 +1,100 @@
+"""Which step went wrong, and why."""
+
+import random
+
+import pytest
+
+import micrograd_cn as mg
+from micrograd_cn.testing import check_gradients
+
+NEURON = "1/(1+exp(-(w0*x0+w1*x1+w2)))"
+AT = {"w0": 2, "x0": -1, "w1": -3, "x1": -2, "w2": -3}
+UNIT = "s = w*x + b; y = σ(s); L = ½(y - t)²"
+
+
+@mg.gate("SiLU")
+def silu(z):
+    return z * z.sigmoid()
+
+
+@pytest.mark.parametrize(
+    ("function", "claims", "cause", "words"),
+    [
+        ("e^-x", {"x": "e^-x"}, "sign", "flipped"),
+        ("x^2 - sin(x)", {"x": "2x + cos(x)"}, "sign", "(x ^ 2) - sin(x)"),
+        ("(y - t)^2", {"y": "y - t"}, "factor", "1/2 times"),
+        ("x^3 + sin(x)", {"x": "x^2 + cos(x)"}, "factor", "x ^ 3"),
+        ("x^3", {"x": "3.0015x^2"}, "factor", "1.0005 times"),
+        ("p = x*y; q = sin(x); L = p + q", {"x": "y"}, "missing-path", "x → q → L"),
+        ("x*y + x*z + x", {"x": "y"}, "missing-path", "used 3 times"),
+        (UNIT, {"w": "(y - t)x"}, "missing-local-gradient", "y = sigmoid(s)"),
+        (UNIT, {"s": "y(1 - y)"}, "missing-local-gradient", "left out"),
+        ("relu(w*x)", {"w": "x"}, "missing-local-gradient", "relu(w * x)"),
+        ("s = w*x; y = 1/(1 + e^-s); y*t", {"w": "t x"}, "missing-local-gradient", "s to y"),
+        (lambda w, x: silu(w * x), {"w": "x"}, "missing-local-gradient", "SiLU"),
+        ("q = x*y; sin(q)*z", {"x": "y"}, "missing-local-gradient", "derivative of q"),
+        ("x*y^2", {"x": "2x y", "y": "y^2"}, "swapped", "x and y|y and x"),
+        ("x*y*z", {"x": "x z"}, "swapped", "x * y"),
+        ("x*y", {"x": "sin(y)"}, "unknown", "usual"),
+    ],
+)
+def test_a_slip_gets_its_cause_and_its_place(function, claims, cause, words):
+    finding = check_gradients(function, claims, lang="en").findings[0]
+    assert (finding.verdict, finding.cause) == ("wrong", cause)
+    assert any(part in finding.message + finding.detail for part in words.split("|"))
+
+
+@pytest.mark.parametrize(
+    ("claims", "cause"),
+    [
+        ({"x0": -0.40}, "sign"),
+        ({"x1": -0.29}, "factor"),
+        ({"x1": -3}, "missing-local-gradient"),
+        ({"w1": -0.59, "x1": -0.39}, "swapped"),
+        ({"x1": 7.31}, "unknown"),
+    ],
+)
+@pytest.mark.parametrize("decimals", [2, None])
+def test_rounded_numbers_get_a_cause_too(claims, cause, decimals):
+    assert check_gradients(NEURON, claims, AT, decimals=decimals).findings[0].cause == cause
+
+
+def test_an_arbitrary_number_is_seldom_given_a_cause():
+    draw = random.Random(0)
+    claims = [{draw.choice([*AT]): round(draw.uniform(-3, 3), 2)} for _ in range(100)]
+    reports = [check_gradients(NEURON, claim, AT, decimals=2) for claim in claims]
+    assert sum(report.results[0].cause == "unknown" for report in reports) >= 85
+
+
+def test_when_two_slips_give_one_number_both_are_told():
+    [finding] = check_gradients("x*y", {"x": 1}, {"x": 3, "y": -1}, lang="en").findings
+    assert "sign is flipped" in finding.message
+    assert "x * y is left out" in finding.message
+
+
+def test_a_formula_at_one_point_is_diagnosed_by_the_points_around_it():
+    [finding] = check_gradients("x*y", {"x": "0*x + 1"}, {"x": 3, "y": -1}).findings
+    assert finding.cause == "missing-local-gradient"
+
+
+def test_the_first_error_comes_first_and_what_follows_from_it_is_marked():
+    claims = {"w": "(t-y)y(1-y)x", "b": "2(t-y)y(1-y)", "s": "(t-y)y(1-y)", "y": "t-y", "t": "t-y"}
+    report = check_gradients(UNIT, claims)
+    assert [(f.name, f.verdict, f.cause, f.follows) for f in report.findings] == [
+        ("y", "wrong", "sign", None),
+        ("s", "follows", "sign", "y"),
+        ("b", "wrong", "factor", None),
+        ("w", "follows", "sign", "y"),
+    ]
+    assert report.verdicts["t"] == "right"
+
+
+def test_numbers_follow_from_an_earlier_number():
+    claims = {"x": 4, "y": 4, "q": 4, "z": 3}
+    report = check_gradients("q = x + y; q * z", claims, {"x": -2, "y": 5, "z": -4})
+    assert report.verdicts == {"q": "wrong", "z": "right", "x": "follows", "y": "follows"}
+
+
+def test_an_error_on_another_branch_excuses_nothing():
+    report = check_gradients("p = a*b; q = c*d; p + q", {"p": -1, "c": "-d"})
+    assert report.verdicts == {"p": "wrong", "c": "wrong"}
