@@ -40,6 +40,7 @@ class _Command(click.Command):
         options = {name: p for p in self.get_params(ctx) for name in p.opts if name[0] == "-"}
         marked, is_value = [], False
         for arg in args:
+            arg = "--output" + arg[2:] if arg.startswith("-o=") else arg
             is_formula = arg[:1] == "-" and arg[:2] != "--" and arg not in options and not is_value
             marked.append(" " + arg if is_formula else arg)
             is_value = arg in options and not getattr(options[arg], "is_flag", False)

@@ -122,7 +122,7 @@ def test_output_writes_each_format(tmp_path, suffix, mark):
 
 def test_steps_makes_the_pdf_a_replay(tmp_path):
     picture, replay = tmp_path / "picture.pdf", tmp_path / "replay.pdf"
-    run("grad", "x*y", "x=2", "y=3", "-o", str(picture))
+    run("grad", "x*y", "x=2", "y=3", f"-o={picture}")
     run("grad", "x*y", "x=2", "y=3", "-o", str(replay), "--steps")
     assert replay.read_bytes().count(b"/MediaBox") > max(
         1, picture.read_bytes().count(b"/MediaBox")

@@ -40,7 +40,8 @@ def split_assignments(text: str, name: str = NAME) -> list[tuple[str, str]]:
     heads = list(re.finditer(rf"(?:^|(?<=[\s,;、]))(?!axis\b)({name})\s*=", folded))
     stray = folded[: heads[0].start()] if heads else folded
     if stray.strip():
-        raise FormulaError("write name=value, as in x=2", text, 0, len(stray.rstrip()))
+        reason = "write name=value, as in x=2, and put a formula with spaces in double quotes"
+        raise FormulaError(reason, text, 0, len(stray.rstrip()))
     pairs = []
     for head, end in zip(heads, [*(head.start() for head in heads), len(text)][1:], strict=True):
         value = folded[head.end() : end].rstrip(",;、 \t\r\n")
