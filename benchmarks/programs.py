@@ -152,7 +152,8 @@ def _transformer_race() -> Race:
         OURS: contender(stored, lambda: compiled.mean(word)),
         "our eager operators": contender(plain, lambda: _transformer(plain, word[0], in_operators)),
     }
-    name = f"Compiled step of a scalar transformer, {sum(t.size for t in numbers.values()):,} parameters"
+    count = sum(table.size for table in numbers.values())
+    name = f"Compiled step of a scalar transformer, {count:,} parameters"
     return Race(name, contenders, {"our eager operators": 400})
 
 

@@ -59,7 +59,8 @@ def _hardware() -> str:
     names = ("numpy", "scipy", "llvmlite", "micrograd", "jax", "torch", "casadi")
     return (
         f"Measured on {os.cpu_count()} cores of an {platform.machine()} processor "
-        f"(`{binding.get_host_cpu_name()}`), {platform.system()}, Python {platform.python_version()}, "
+        f"(`{binding.get_host_cpu_name()}`), {platform.system()}, "
+        f"Python {platform.python_version()}, "
         f"with {', '.join(f'{name} {version(name)}' for name in names)}."
     )
 

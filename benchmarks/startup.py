@@ -1,5 +1,6 @@
 """How soon a new process gets going."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -33,7 +34,10 @@ print(np.asarray(step((W1, np.zeros(16), W2, np.zeros(1)))[0])[0, 0])
 
 
 def _process(code: str) -> Contender:
-    return Contender(lambda: float(subprocess.check_output([sys.executable, "-c", code])))
+    """The first run, which is not timed, leaves bytecode behind as an installer would."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-c", code]
+    return Contender(lambda: float(subprocess.check_output(command, env=environment)))
 
 
 def _importing(module: str) -> Contender:

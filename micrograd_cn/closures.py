@@ -7,7 +7,7 @@ engine sees an ordinary gate, and no reference cycle is left behind.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 from .modes import mode, refuse_if_tracing
@@ -57,11 +57,13 @@ _CLOSURE = "its rule is a _backward closure; define it with mg.primitive instead
 class _NoRule(tuple[float, ...]):
     """The local gradients of a node that was given children and never a `_backward`."""
 
-    def __iter__(self) -> Iterator[float]:
+    def __iter__(self, *position: Any) -> NoReturn:
         raise RuntimeError(
             "a Value was given _children but no rule for their gradients: "
             "assign its _backward, or define the operation with mg.primitive"
         )
+
+    __getitem__ = __iter__
 
     def __reduce__(self) -> Any:
         return _NoRule, ()

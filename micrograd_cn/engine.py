@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from . import ops
 from .closures import MicrogradNames, Unrecorded
-from .errors import DomainError
+from .domain import outside_domain
 from .maths import IEEE, is_real, to_float
 from .modes import Scope, active, mode, refuse_if_tracing
 from .ops import CUT, Op
@@ -38,11 +38,16 @@ def topological_order(*roots: Value) -> list[Value]:
             elif node._walk is not walk:
                 node._walk = walk
                 node._flow = CUT  # no gradient has reached it yet
-                if node.inputs:
-                    stack += (node, None)
-                    stack += node.inputs
-                else:
-                    order.append(node)
+                stack.append(node)
+                stack.append(None)
+                for source in node.inputs:
+                    if source._walk is walk:
+                        continue
+                    if source.inputs:
+                        stack.append(source)
+                    else:  # a leaf waits for nothing
+                        source._walk, source._flow = walk, CUT
+                        order.append(source)
         return order
 
 
@@ -59,7 +64,10 @@ def backpropagate(root: Value, instead: Mapping[Value, Sequence[Any]] | None = N
         upstream = gate._flow
         if gate.inputs and upstream is not CUT:
             local_grads = instead.get(gate, gate.local_grads) if instead else gate.local_grads
-            for node, local in zip(gate.inputs, local_grads):  # noqa: B905
+            position = 0
+            for node in gate.inputs:
+                local = local_grads[position]
+                position += 1  # noqa: SIM113  (counting is much quicker than zip here)
                 if local is not CUT:
                     node._flow += local * upstream  # the chain rule, summed over fan-out
     return order
@@ -104,7 +112,7 @@ def apply(op: Op, *operands: Any) -> Value:
         data = op.value(op.floats, *numbers)
     except (ArithmeticError, ValueError) as error:
         data = outside_domain(op, operands, numbers, error)
-    local_grads = tuple(op.local_grads(IEEE, data, *numbers))
+    local_grads = op.local_grads(IEEE, data, *numbers)
     if not constants:
         return record(op, data, operands, operands, local_grads)
     kept, inputs, slopes = [], [], []  # a plain number is no input: it collects no gradient
@@ -116,27 +124,38 @@ def apply(op: Op, *operands: Any) -> Value:
     return record(op, data, tuple(kept), tuple(inputs), tuple(slopes))
 
 
-def outside_domain(
-    op: Op, operands: Sequence[Any], numbers: list[float], error: Exception
-) -> float:
-    """Raise DomainError, naming the operation, its numbers and their labels."""
-    if mode.ieee:
-        return float(op.value(IEEE, *numbers))
-    labels = [getattr(x, "label", "") for x in operands]
-    shown = [f"{name}={x!r}" if name else repr(x) for name, x in zip(labels, numbers, strict=True)]
-    infix = not op.name.isidentifier() and len(shown) == 2
-    call = (
-        f" {op.name} ".join(f"({x})" for x in shown) if infix else f"{op.name}({', '.join(shown)})"
-    )
-    reason = "is too large for a float" if isinstance(error, OverflowError) else "is undefined"
-    raise DomainError(f"{call} {reason}") from None
+# Most gates have one or two operands. These two shortcuts spare them the loops in `apply`.
+
+
+def apply_unary(op: Op, x: Value) -> Value:
+    if active and mode.tracer:
+        return apply(op, x)
+    try:
+        data = op.value(op.floats, number := x._data)
+    except (ArithmeticError, ValueError):
+        return apply(op, x)
+    inputs = (x,)
+    return record(op, data, inputs, inputs, op.local_grads(IEEE, data, number))
 
 
 def _binary(op: Op, a: Any, b: Any) -> Value:
-    """An operator. For an operand of another type, such as an array, let that type try."""
-    if (isinstance(a, Value) or is_real(a)) and (isinstance(b, Value) or is_real(b)):
+    left, right = isinstance(a, Value), isinstance(b, Value)
+    if not (left and right) and not is_real(b if left else a):
+        return NotImplemented  # let the other type try: an array will
+    if active and mode.tracer:
         return apply(op, a, b)
-    return NotImplemented
+    x, y = a._data if left else float(a), b._data if right else float(b)
+    try:
+        data = op.value(op.floats, x, y)
+    except (ArithmeticError, ValueError):
+        return apply(op, a, b)
+    both = op.local_grads(IEEE, data, x, y)
+    if not left:
+        return record(op, data, (x, b), (b,), both[1:])
+    if not right:
+        return record(op, data, (a, y), (a,), both[:1])
+    pair = (a, b)
+    return record(op, data, pair, pair, both)
 
 
 class Value(MicrogradNames, Picklable):
@@ -167,7 +186,7 @@ class Value(MicrogradNames, Picklable):
         self.inputs: tuple[Value, ...] = ()
         self.local_grads = ()
         self._walk: object = None
-        if _children != () or _op:
+        if _children or _op:
             self._adopt(_children, _op)
         if label:
             self.label = label
@@ -175,23 +194,27 @@ class Value(MicrogradNames, Picklable):
     @property
     def data(self) -> float:
         """The value from the forward pass."""
-        refuse_if_tracing("reads .data")
+        if active:
+            refuse_if_tracing("reads .data")
         return self._data
 
     @data.setter
     def data(self, number: Any) -> None:
-        refuse_if_tracing("writes .data")
+        if active:
+            refuse_if_tracing("writes .data")
         self._data = number if type(number) is float else to_float(number)
 
     @property
     def grad(self) -> float:
         """The sum of the derivatives that `backward()` calls have left here."""
-        refuse_if_tracing("reads .grad")
+        if active:
+            refuse_if_tracing("reads .grad")
         return self._grad
 
     @grad.setter
     def grad(self, number: Any) -> None:
-        refuse_if_tracing("writes .grad")
+        if active:
+            refuse_if_tracing("writes .grad")
         self._grad = number if type(number) is float else to_float(number)
 
     @property
@@ -201,7 +224,8 @@ class Value(MicrogradNames, Picklable):
 
     def backward(self) -> None:
         """Add ∂self/∂node to the `grad` of every node under this one."""
-        refuse_if_tracing("calls backward()")
+        if active:
+            refuse_if_tracing("calls backward()")
         with walking:
             for node in backpropagate(self):
                 node._grad += node._flow
@@ -234,31 +258,25 @@ class Value(MicrogradNames, Picklable):
             return mode.tracer.call("detach", self)
         return Value(self._data)
 
-    # Most gates are + − ×, so their common cases skip the table lookup. A test ties them to it.
+    # + − × between Values are the commonest gates, so they skip the table. A test ties them to it.
 
     def __add__(self, other: Any) -> Value:
-        if not active:
-            if isinstance(other, Value):
-                pair = (self, other)
-                return record(ops.ADD, self._data + other._data, pair, pair, (1.0, 1.0))
-            if type(other) is float:
-                return record(ops.ADD, self._data + other, (self, other), (self,), (1.0,))
-        return _binary(ops.ADD, self, other)
+        if active or not isinstance(other, Value):
+            return _binary(ops.ADD, self, other)
+        pair = (self, other)
+        return record(ops.ADD, self._data + other._data, pair, pair, (1.0, 1.0))
 
     def __sub__(self, other: Any) -> Value:
-        if not active and isinstance(other, Value):
-            pair = (self, other)
-            return record(ops.SUB, self._data - other._data, pair, pair, (1.0, -1.0))
-        return _binary(ops.SUB, self, other)
+        if active or not isinstance(other, Value):
+            return _binary(ops.SUB, self, other)
+        pair = (self, other)
+        return record(ops.SUB, self._data - other._data, pair, pair, (1.0, -1.0))
 
     def __mul__(self, other: Any) -> Value:
-        if not active:
-            if isinstance(other, Value):
-                a, b, pair = self._data, other._data, (self, other)
-                return record(ops.MUL, a * b, pair, pair, (b, a))
-            if type(other) is float:
-                return record(ops.MUL, self._data * other, (self, other), (self,), (other,))
-        return _binary(ops.MUL, self, other)
+        if active or not isinstance(other, Value):
+            return _binary(ops.MUL, self, other)
+        a, b, pair = self._data, other._data, (self, other)
+        return record(ops.MUL, a * b, pair, pair, (b, a))
 
     # fmt: off
     def __radd__(self, other: Any) -> Value:     return _binary(ops.ADD, other, self)
@@ -269,20 +287,20 @@ class Value(MicrogradNames, Picklable):
     def __pow__(self, other: Any) -> Value:      return _binary(ops.POW, self, other)
     def __rpow__(self, other: Any) -> Value:     return _binary(ops.POW, other, self)
     def __pos__(self) -> Value:                  return self
-    def __neg__(self) -> Value:                  return apply(ops.NEG, self)
-    def __abs__(self) -> Value:                  return apply(ops.ABS, self)
+    def __neg__(self) -> Value:                  return apply_unary(ops.NEG, self)
+    def __abs__(self) -> Value:                  return apply_unary(ops.ABS, self)
 
-    def exp(self) -> Value:                      return apply(ops.EXP, self)
-    def log(self) -> Value:                      return apply(ops.LOG, self)
-    def sqrt(self) -> Value:                     return apply(ops.SQRT, self)
-    def reciprocal(self) -> Value:               return apply(ops.RECIPROCAL, self)
-    def sin(self) -> Value:                      return apply(ops.SIN, self)
-    def cos(self) -> Value:                      return apply(ops.COS, self)
-    def sigmoid(self) -> Value:                  return apply(ops.SIGMOID, self)
-    def softplus(self) -> Value:                 return apply(ops.SOFTPLUS, self)
-    def tanh(self) -> Value:                     return apply(ops.TANH, self)
-    def relu(self) -> Value:                     return apply(ops.RELU, self)
-    def step(self) -> Value:                     return apply(ops.STEP, self)
+    def exp(self) -> Value:                      return apply_unary(ops.EXP, self)
+    def log(self) -> Value:                      return apply_unary(ops.LOG, self)
+    def sqrt(self) -> Value:                     return apply_unary(ops.SQRT, self)
+    def reciprocal(self) -> Value:               return apply_unary(ops.RECIPROCAL, self)
+    def sin(self) -> Value:                      return apply_unary(ops.SIN, self)
+    def cos(self) -> Value:                      return apply_unary(ops.COS, self)
+    def sigmoid(self) -> Value:                  return apply_unary(ops.SIGMOID, self)
+    def softplus(self) -> Value:                 return apply_unary(ops.SOFTPLUS, self)
+    def tanh(self) -> Value:                     return apply_unary(ops.TANH, self)
+    def relu(self) -> Value:                     return apply_unary(ops.RELU, self)
+    def step(self) -> Value:                     return apply_unary(ops.STEP, self)
     def max(self, other: Any) -> Value:          return apply(ops.MAX, self, other)
     def min(self, other: Any) -> Value:          return apply(ops.MIN, self, other)
 

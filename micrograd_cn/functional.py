@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from . import ops
-from .engine import Value, apply, outside_domain
+from .domain import outside_domain
+from .engine import Value, apply, apply_unary
 from .maths import IEEE, to_float
 from .modes import active, mode
 from .ops import Op
@@ -40,7 +41,7 @@ def _elementwise(op: Op, *operands: Any) -> Any:
 
 def _function(op: Op, doc: str) -> Callable[[Any], Any]:
     def function(x: Any) -> Any:
-        return apply(op, x) if isinstance(x, Value) else _elementwise(op, x)
+        return apply_unary(op, x) if isinstance(x, Value) else _elementwise(op, x)
 
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = doc

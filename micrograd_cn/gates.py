@@ -60,14 +60,14 @@ class Primitive(Op):
             raise TypeError(f"the primitive {self.name!r} must return one number")
         return results[0]
 
-    def _local_grads(self, m: Any, y: Any, *xs: Any) -> Sequence[Any]:
+    def _local_grads(self, m: Any, y: Any, *xs: Any) -> tuple[Any, ...]:
         results = self._float_grads(xs) if m is IEEE else self._graph_grads(xs)
         if len(results) != len(xs):
             raise TypeError(
                 f"the primitive {self.name!r} has {len(xs)} input(s), but its second function "
                 f"returned {len(results)} local gradient(s)"
             )
-        return results
+        return tuple(results)
 
     def _graph_grads(self, xs: Sequence[Any]) -> list[Any]:
         try:

@@ -83,9 +83,12 @@ STRICT: Any = Strict()
 IEEE: Any = Ieee()
 
 
+_REAL = (float, int, Real)
+
+
 def is_real(x: object) -> bool:
     """Whether `x` is an int, bool, float, Fraction or real NumPy scalar."""
-    if isinstance(x, (float, int, Real)):
+    if isinstance(x, _REAL):
         return True
     # NumPy's bool is the one real scalar that does not register as Real.
     return type(x).__module__ == "numpy" and type(x).__name__ in ("bool", "bool_")

@@ -35,7 +35,7 @@ class Op:
         name: str,
         symbol: str,
         value: Callable[..., Any],
-        local_grads: Callable[..., Sequence[Any]],
+        local_grads: Callable[..., tuple[Any, ...]],
         partial: bool = False,
     ) -> None:
         self.name, self.symbol = name, symbol

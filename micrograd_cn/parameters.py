@@ -103,9 +103,12 @@ class Group:
 
     def __init__(self, values: Sequence[Value]) -> None:
         self.runs, self.loose = split_into_runs(values)
+        self._clearing = [
+            (s.grad, start, stop, zeros(stop - start)) for s, start, stop in self.runs
+        ]
 
     def zero_grad(self) -> None:
-        for store, start, stop in self.runs:
-            store.grad[start:stop] = _ZERO * (stop - start)
+        for grads, start, stop, nothing in self._clearing:
+            grads[start:stop] = nothing
         for value in self.loose:
             value._grad = 0.0

@@ -132,21 +132,26 @@ class Arithmetic:
         self.steps.append(node)
         return node
 
+    def copy(self, node: Node, stage: int, place: int) -> Node:
+        """Have a node's number at an address: computed right there if possible, else copied."""
+        if node.address is not None or node.stage != stage:
+            node = Node(self, "copy", (node,), stage)
+            self.steps.append(node)
+        node.address = place
+        return node
+
     def block(self, members: Sequence[Any], stage: int) -> Node:
         """Make the members lie side by side, as BLAS needs. The result stands for them all."""
         given = [*map(self.node, members)]
-        key = ("block", stage, *given)
-        if key not in self.known:
-            start = self.reserve(Space.SLOTS if stage == ROWS else Space.SHARED, len(members))
-            nodes = []
-            for offset, node in enumerate(given):
-                if node.address is not None or node.stage != stage:
-                    node = Node(self, "copy", (node,), stage)
-                    self.steps.append(node)
-                node.address = start + 8 * offset
-                nodes.append(node)
-            self.known[key] = self.at(start, stage, *nodes)
-        return self.known[key]
+        if ("block", stage, *given) not in self.known:
+            start = self.reserve(Space.SLOTS if stage == ROWS else Space.SHARED, len(given))
+            placed = [self.copy(node, stage, start + 8 * k) for k, node in enumerate(given)]
+            self.note_block(given, placed, stage)
+        return self.known["block", stage, *given]
+
+    def note_block(self, members: Sequence[Node], placed: Sequence[Node], stage: int) -> None:
+        """Note that `placed`, which lie side by side, hold the members' numbers."""
+        self.known["block", stage, *members] = self.at(placed[0].address, stage, *placed)
 
     def make(self, kind: str, *operands: Any) -> Node:
         args = tuple([x if type(x) is Node else self.constant(x) for x in operands])
@@ -160,6 +165,12 @@ class Arithmetic:
             constants = constants or arg.number is not None
         if constants and (simpler := self._simplify(kind, args)) is not None:
             return simpler
+        if kind in ("add", "mul") and "neg" in (args[0].kind, args[1].kind):
+            # Signs move outwards until a subtraction absorbs them, so that no step merely negates.
+            negated, other = args if args[0].kind == "neg" else args[::-1]
+            return other - negated.args[0] if kind == "add" else -(other * negated.args[0])
+        if kind == "neg" and args[0].kind == "neg":
+            return args[0].args[0]
         node = Node(self, kind, args, stage)
         node.cuts = kind == "where" and (args[1].cuts or args[2].cuts)
         self.steps.append(node)

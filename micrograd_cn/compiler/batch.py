@@ -5,7 +5,7 @@ from typing import Any
 
 from ..closures import Opaque
 from ..engine import Value, walking
-from ..modes import active, mode, refuse_if_tracing
+from ..modes import active, mode
 from .layout import Layout
 
 _WHY = "it is compiled; second derivatives need the plain function"
@@ -17,7 +17,9 @@ class Batch(Value):
     The tuples that other gates have are made only if something asks for them.
     """
 
-    __slots__ = ("_given", "_layout", "_name", "_record")
+    __slots__ = ("_call", "_local_grads", "_rule")
+    _local_grads: Any
+    _rule: Any
 
     def __init__(
         self,
@@ -28,38 +30,52 @@ class Batch(Value):
         given: Sequence[tuple[Value, float]] = (),
     ) -> None:
         """`record`: the layout's numbers, then their gradient. `given`: (argument, gradient)."""
-        self._data, self._grad, self._walk = data, 0.0, None
-        self._name, self._record = name, record
-        self._layout: Layout | None = layout
-        self._given = [(value._data, local) for value, local in given] if given else ()
-        self.operands = self.inputs = (
-            layout.leaves + tuple([value for value, _ in given]) if given else layout.leaves
-        )
+        self._data = data
+        self._grad = 0.0
+        self._walk = self._rule = self._local_grads = None
+        self.operands = self.inputs = layout.leaves
+        if given:
+            self.operands = self.inputs = layout.leaves + tuple([value for value, _ in given])
+            given = [(value._data, local) for value, local in given]  # type: ignore[misc]
+        self._call: Any = (name, layout, record, given)
         if active and mode.scope:
             self.scope = mode.scope
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("rule", "local_grads") or (layout := self._layout) is None:
-            raise AttributeError(f"'Value' object has no attribute {name!r}")
-        if name == "rule":
-            numbers = self._record[layout.positions].tolist() + [x for x, _ in self._given]
-            self.rule = Opaque(self._name, _WHY, numbers)
-            return self.rule
-        vector = self._record[layout.size + layout.positions]
-        self.local_grads = (*vector.tolist(), *(local for _, local in self._given))
-        return self.local_grads
+    @property
+    def rule(self) -> Any:
+        if self._rule is None:
+            name, layout, record, given = self._call
+            numbers = record[layout.positions].tolist() + [number for number, _ in given]
+            self._rule = Opaque(name, _WHY, numbers)
+        return self._rule
+
+    @rule.setter
+    def rule(self, rule: Any) -> None:
+        self._rule = rule
+
+    @property
+    def local_grads(self) -> Any:
+        if self._local_grads is None:
+            _, layout, record, given = self._call
+            vector = record[layout.size + layout.positions]
+            self._local_grads = (*vector.tolist(), *(local for _, local in given))
+        return self._local_grads
+
+    @local_grads.setter
+    def local_grads(self, local_grads: Any) -> None:
+        self._local_grads = local_grads
 
     def backward(self) -> None:
         """When it leads straight to leaves, the whole backward pass is one vector addition."""
-        layout = self._layout
-        if layout is None or self._given or not layout.only_leaves:
-            return super().backward()
-        refuse_if_tracing("calls backward()")
+        _, layout, record, given = self._call or (None,) * 4
+        if active or given or not layout or not layout.only_leaves:
+            super().backward()
+            return
         with walking:
             self._grad += 1.0
-            layout.add_to_grads(self._record[layout.size :])
-        return None
+            layout.add_to_grads(record)
 
     def __getstate__(self) -> Any:
         ancestors, fields = super().__getstate__()
-        return ancestors, {**fields, "_layout": None, "_record": None}
+        kept = {name: item for name, item in fields.items() if name not in Batch.__slots__}
+        return ancestors, {**kept, "_call": None}

@@ -19,11 +19,13 @@ from .lowering import Job
 from .program import Program, Workspace
 from .rows import Rows
 from .shapes import dimensions, put_together, take_apart
+from .shortcut import Shortcut, key_of
 from .trace import Argument, Trace
 from .tracing import call_with, trace_function
 from .watching import Watch
 
 _MOST_PLANS = 32  # kinds of arguments to remember
+_NAMES = {False: "compiled", True: "batch"}  # of the gate for one row, and for many
 
 # From the fastest to the most careful. The next is tried if a gradient comes out as NaN.
 _GRADIENT_JOBS = (
@@ -44,7 +46,6 @@ class Plan:
             store.compiled = True
         self.programs: dict[Job, Program] = {}
         self.care = 0  # the first of _GRADIENT_JOBS that is worth trying
-        self.usual: Program | None = None  # set once a plain mean has run without trouble
 
     def program(self, job: Job) -> Program:
         if job not in self.programs:
@@ -73,7 +74,7 @@ class Compiled:
         functools.update_wrapper(self, function, updated=())
         self.function = function
         self._plans: dict[tuple[Argument, ...], Plan] = {}
-        self._by_shapes: dict[Any, Plan] = {}  # a shortcut, for arguments that are float arrays
+        self._shortcuts: dict[bool, dict[Any, Shortcut]] = {False: {}, True: {}}  # one row; many
         self._tracing = threading.RLock()
 
     def __reduce__(self) -> Any:
@@ -84,32 +85,30 @@ class Compiled:
 
     def __call__(self, *args: Any, **named: Any) -> Any:
         """The function's result, each Value in it being one gate."""
-        if active and mode.tracer:
-            return self.function(*args, **named)
-        return self._mean(Rows(args, named, batch=False))
+        shortcut = None if named or active else self._shortcuts[False].get(key_of(args))
+        if shortcut and (gate := shortcut.run(args)) is not None:
+            return gate
+        return self.function(*args, **named) if mode.tracer else self._call(args, named, False)
 
     def mean(self, *args: Any, **named: Any) -> Any:
         """The mean of the function over the rows of the arguments, as one gate."""
-        if active and mode.tracer:
+        shortcut = None if named or active else self._shortcuts[True].get(key_of(args))
+        if shortcut and (gate := shortcut.run(args)) is not None:
+            return gate
+        if mode.tracer:
             return eager_mean(self.function, Rows(args, named, batch=True))
-        key = None if named or active else _shapes(args)
-        plan = self._by_shapes.get(key)
-        if plan and (program := plan.usual) and plan.watch.unchanged():
-            rows, space, layout = len(args[0]), program.borrow(), plan.layout
-            layout.read(space.parameters)
-            trouble = space.run(args, rows, rows, 0)
-            found = space.record.copy()
-            program.idle.append(space)
-            if not trouble:
-                return Batch("batch", found.item(-2) / rows, layout, found)
-        batch = Rows(args, named, batch=True)
-        result = self._mean(batch)
-        if key and (plan := self._plans.get(batch.arguments)) and plan.trace.result is None:
-            program = plan.usual = plan.gradient_program()
-            if batch.count <= program.capacity and program.threads_for(batch.count) == 1:
-                if len(self._by_shapes) > 8 * _MOST_PLANS:
-                    self._by_shapes.clear()
-                self._by_shapes[key] = plan
+        return self._call(args, named, True)
+
+    def _call(self, args: tuple[Any, ...], named: dict[str, Any], batch: bool) -> Any:
+        rows = Rows(args, named, batch)
+        plan = self.plan(rows)
+        result = self._mean(plan, rows)
+        if isinstance(result, Batch) and not named and (key := key_of(args)) is not None:
+            program, shortcuts = plan.gradient_program(), self._shortcuts[batch]
+            if rows.count <= program.capacity and program.threads_for(rows.count) == 1:
+                if len(shortcuts) > 8 * _MOST_PLANS:
+                    shortcuts.clear()
+                shortcuts[key] = Shortcut(program, plan.watch, rows.count, _NAMES[batch])
         return result
 
     def map(self, *args: Any, **named: Any) -> Any:
@@ -130,7 +129,7 @@ class Compiled:
         with self._tracing:
             plan = self._plans.get(rows.arguments)
             if plan is None or not plan.watch.unchanged():
-                self._by_shapes.clear()
+                self._shortcuts = {False: {}, True: {}}
                 self._plans.pop(rows.arguments, None)
                 if len(self._plans) >= _MOST_PLANS:
                     del self._plans[next(iter(self._plans))]
@@ -154,8 +153,7 @@ class Compiled:
         plan.program(Job(rows_out=True)).in_chunks(rows.tables, rows.count, 0, collect)
         return results, sorted(alarmed)
 
-    def _mean(self, rows: Rows) -> Any:
-        plan = self.plan(rows)
+    def _mean(self, plan: Plan, rows: Rows) -> Any:
         try:
             if mode.recording:
                 gates = self._gates(plan, rows)
@@ -198,7 +196,7 @@ class Compiled:
                 break
             if not program.cuts or math.isnan(data):
                 break
-        return Batch("batch" if rows.batch else "compiled", data, plan.layout, found, given), found
+        return Batch(_NAMES[rows.batch], data, plan.layout, found, given), found
 
 
 def _eager_row(function: Callable[..., Any], rows: Rows, row: int) -> tuple[Any, list[Any]]:
@@ -219,16 +217,6 @@ def eager_mean(function: Callable[..., Any], rows: Rows) -> Any:
     shapes, results = zip(*(_eager_row(function, rows, k) for k in range(rows.count)), strict=True)
     means = results[0] if rows.count == 1 else map(functional.mean, zip(*results, strict=True))
     return put_together(shapes[0], (x if isinstance(x, Value) else Value(x) for x in means))
-
-
-def _shapes(args: tuple[Any, ...]) -> Any:
-    """The shapes of arguments that are all NumPy arrays of real numbers; else None."""
-    shapes = ()
-    for arg in args:
-        if type(arg) is not np.ndarray or arg.dtype.kind not in "fiub":
-            return None
-        shapes += (arg.shape,)  # type: ignore[assignment]
-    return shapes
 
 
 def _sums(program: Program, rows: Rows, output: int) -> tuple[Any, list[tuple[Value, float]], bool]:

@@ -18,7 +18,7 @@ from .machine import DOUBLE, INTEGER, INTEGERS, WORD, Function, Integer, Pointer
 from .vectors import WIDTH, Vectors
 
 _SIGNATURE = ir.FunctionType(INTEGER, [INTEGERS])
-_Callable = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)
+_Callable = ctypes.CFUNCTYPE(ctypes.c_int)  # with no argument types, ctypes converts nothing
 
 
 class Pass(NamedTuple):
@@ -32,6 +32,7 @@ class Pass(NamedTuple):
     lanes: Any
     sums: Any  # GRADIENT and TOTALS, which start from 0
     sums_length: Any
+    player: Any
     tape: Any
     before_end: Any
     rows_end: Any
@@ -73,6 +74,11 @@ def address_of(buffer: array[Any]) -> int:
     return buffer.buffer_info()[0]
 
 
+def reference(buffer: array[Any]) -> Any:
+    """What a Native's `call` takes. The buffer must outlive it."""
+    return ctypes.byref(ctypes.c_char.from_address(address_of(buffer)))
+
+
 def _unpacked(place: Pointer, record: Any) -> Any:
     return record(*(place[k] for k in range(len(record._fields))))
 
@@ -91,13 +97,8 @@ def _write_run(module: Any, key: None) -> Function:
     memory, sums = f.pointer(given.memory, DOUBLE), f.pointer(given.sums, DOUBLE)
 
     def play(start: Integer, end: Integer, rows: Any, first_row: Any) -> None:
-        def step(at: Pointer) -> list[Pointer]:
-            return [f.call(at.to(INTEGER)[0], kernels.SIGNATURE, memory, at, rows, first_row)]
-
-        last = f.pointer(end, WORD).value
-        f.repeat(
-            [f.pointer(start, WORD)], lambda at: builder.icmp_unsigned("<", at.value, last), step
-        )
+        span = f.pointer(start, WORD), f.pointer(end, WORD)
+        f.call(given.player, kernels.PLAYER, memory, *span, rows, first_row)
 
     def block(done: Integer) -> None:
         rows = (given.rows - done).at_most(given.lanes)
@@ -173,7 +174,7 @@ def _write_train(module: Any, key: None) -> Function:
 
 class Native(NamedTuple):
     address: int
-    call: Callable[[int], int]
+    call: Callable[[Any], int]
 
 
 @cache

@@ -1,6 +1,6 @@
 """Machine code for each form of instruction on a tape.
 
-An instruction is 32-bit words: its kernel's address (two), its operands, its result if it has one,
+An instruction is 32-bit words: its form's number, its operands, its result if it has one,
 then words of its own. A kernel takes (memory, instruction, rows in this block, the first of those
 rows) and returns the next instruction. Lanes past the last row hold rubbish that nothing keeps.
 """
@@ -17,6 +17,7 @@ from .machine import DOUBLE, DOUBLES, INTEGER, WORD, WORDS, Function, Integer, P
 from .vectors import WIDTH, Vector, Vectors
 
 SIGNATURE = ir.FunctionType(WORDS, [DOUBLES, WORDS, INTEGER, INTEGER])
+PLAYER = ir.FunctionType(INTEGER, [DOUBLES, WORDS, WORDS, INTEGER, INTEGER])
 
 
 class Form(NamedTuple):
@@ -45,7 +46,7 @@ class _Kernel(Function):
     def __init__(self, module: Any, form: Form) -> None:
         super().__init__(module, SIGNATURE)
         self.memory, self.instruction, self.rows, self.first_row = self.args
-        self.form, self.length = form, 2
+        self.form, self.length = form, 1
         self.m = Vectors(self, WIDTH if form.wide else 1)
         self.operands = [self.next_place() for _ in form.per_row]
         getattr(self, form.tree[0], self.arithmetic)()
@@ -92,19 +93,30 @@ class _Kernel(Function):
         total = self.each(WIDTH, add, m.raw(0)) if self.form.wide else evaluate(0)
         target[0] = self.builder.fadd(target[0], m.across(total))
 
-    def _column(self) -> Callable[[Any], Pointer]:
-        """Where each row of the block has its cell in one column of a table."""
-        column, width = self.next_place(), self.next_word()
-        top = column + width * self.first_row
-        return lambda lane: top + width * lane
+    def _table(self) -> tuple[Pointer, Integer]:
+        """The block's first row in a table, and the table's width."""
+        start, width = self.next_place(), self.next_word()
+        return start + width * self.first_row, width
 
     def load(self) -> None:
-        result, cell = self.next_place(), self._column()
-        self.each(1, lambda lane: result.__setitem__(lane, cell(lane)[0]))
+        """Copy a table's columns into neighbouring slots: a transposition, done in square tiles."""
+        (table, width), slots, lanes = self._table(), self.next_place(), self.next_word()
+        m, whole = self.m, width & -self.m.width
+
+        def tile(column: Any, lane: Any) -> None:
+            rows = [m.load(table + (width * (lane + k) + column)) for k in range(m.width)]
+            for k, vector in enumerate(m.transposed(rows)):
+                m.store(slots + (lanes * (column + k) + lane), vector)
+
+        def cell(column: Any, lane: Any) -> None:
+            slots[lanes * column + lane] = table[width * lane + column]
+
+        self.loop(0, whole, m.width, lambda c: self.each(WIDTH, lambda lane: tile(c, lane)))
+        self.loop(whole, width, 1, lambda c: self.each(1, lambda lane: cell(c, lane)))
 
     def store(self) -> None:
-        cell = self._column()
-        self.each(1, lambda lane: cell(lane).__setitem__(0, self.number(0, lane)))
+        column, width = self._table()
+        self.each(1, lambda lane: column.__setitem__(width * lane, self.number(0, lane)))
 
     def _entry(self, lane: Any, count: Integer) -> Pointer:
         """A table's entry at a row's index. A bad index reads entry 0, and sets off the alarm."""
@@ -167,7 +179,34 @@ class _Kernel(Function):
         else:
             self._call_blas("dger", columns, rows, 1.0, b, lanes, a, lanes, target, step)
 
+    def outer_product_with_table(self) -> None:
+        """target += A·T. BLAS does this twice as fast as A·Bᵀ, where B is T loaded into slots."""
+        [a], (table, width), target = self.operands, self._table(), self.next_place()
+        rows, step, lanes = (self.next_word() for _ in range(3))
+        flags = ("N", "N", width, rows, self.rows)
+        self._call_blas("dgemm", *flags, 1.0, table, width, a, lanes, 1.0, target, step)
 
-def addresses(forms: Iterable[Form]) -> list[int]:
-    """The kernel of each form."""
-    return build(_Kernel, list(forms))
+
+def _write_player(module: Any, kernels: tuple[int, ...]) -> Function:
+    f = Function(module, PLAYER)
+    memory, start, end, rows, first_row = f.args
+
+    # Comparisons find the kernel, not one indirect jump: processors predict them far better.
+    def dispatch(at: Pointer, number: Integer, low: int, high: int) -> Any:
+        if high - low == 1:
+            return f.call(kernels[low], SIGNATURE, memory, at, rows, first_row)
+        middle = (low + high) // 2
+        return f.either(
+            number < middle,
+            lambda: dispatch(at, number, low, middle),
+            lambda: dispatch(at, number, middle, high),
+        )
+
+    f.repeat([start], lambda at: at < end, lambda at: [dispatch(at, at[0], 0, len(kernels))])
+    f.give(0)
+    return f
+
+
+def player(forms: Iterable[Form]) -> int:
+    """A native function that runs the instructions between two places on a tape of these forms."""
+    return build(_write_player, [tuple(build(_Kernel, list(forms)))])[0]

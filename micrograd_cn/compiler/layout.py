@@ -29,7 +29,6 @@ class Layout:
             self.runs.append((run, slice(self.size, self.size + run.stop - run.start)))
             self.size += run.stop - run.start
         self.data = [(_view(run.store.data, run), part) for run, part in self.runs]
-        self.grads = [(_view(run.store.grad, run), part) for run, part in self.runs]
         self.first_loose = self.size
         self.loose: list[Value] = []
         self.places = [
@@ -46,7 +45,12 @@ class Layout:
                 self.size += 1
 
     def completed(self) -> "Layout":
+        """Place whatever is left. Only then can it be read and written."""
         self.place(range(len(self.leaves)))
+        self.grads = [
+            (_view(run.store.grad, run), slice(self.size + part.start, self.size + part.stop))
+            for run, part in self.runs
+        ]
         return self
 
     @cached_property
@@ -68,13 +72,17 @@ class Layout:
         for value, number in zip(self.loose, vector[self.first_loose :].tolist(), strict=True):
             value._data = number
 
-    def add_to_grads(self, vector: Any) -> None:
+    def add_to_grads(self, record: Any) -> None:
+        """Add the vector that follows the data in `record` to the Values' grads."""
         for grads, part in self.grads:
-            grads += vector[part]
+            _add(grads, record[part], grads)
         if self.loose:
-            numbers = vector[self.first_loose : self.size].tolist()
+            numbers = record[self.size + self.first_loose : 2 * self.size].tolist()
             for value, number in zip(self.loose, numbers, strict=True):
                 value._grad += number
+
+
+_add = np.add
 
 
 def _view(buffer: Any, run: Run) -> Any:

@@ -115,7 +115,7 @@ def _strides(matrix: list[tuple[int, ...]], layout: Layout) -> Strides | None:
     layout.place(flat)
     places = np.array([layout.places[leaf] for leaf in flat]).reshape(leaves.shape)
     for by_column, table in enumerate((places, places.T)):
-        rows, columns = table.shape
+        rows, columns = len(table), len(table[0])
         step = int(table[1, 0] - table[0, 0]) if rows > 1 else columns
         regular = table[0, 0] + step * np.arange(rows)[:, None] + np.arange(columns)
         if step >= columns and (table == regular).all():

@@ -11,6 +11,7 @@ from .shapes import size_of
 from .trace import TAKE, Trace
 
 _TABLE_SIZE = 1 << 16  # numbers; rows cross in chunks of about this size
+_WIDE_TABLE = 8
 
 
 class Job(NamedTuple):
@@ -62,6 +63,13 @@ class _Matrix:
         words = map(_literal, (*sizes, self.strides.step))
         return m.instruction("outer_product", ROWS, blocks, target, *words, Space.LANES)
 
+    def add_product_with_table(
+        self, m: Arithmetic, deltas: Node, target: int, table: int, width: int
+    ) -> Node:
+        """The same without the biases, where Xᵀ is an argument's table."""
+        words = (table, _literal(width), target, *map(_literal, (self.rows, self.strides.step)))
+        return m.instruction("outer_product_with_table", ROWS, [deltas], *words, Space.LANES)
+
 
 class _Flow:
     """What has reached each gate so far on the way back."""
@@ -101,6 +109,7 @@ class Lowering:
         self.effects: list[Node] = []
         self.values: dict[int, Node] = {}
         self.matrices: dict[Product, _Matrix] = {}
+        self.columns: dict[int, list[Node]] = {}
         self.lookups: dict[tuple[int, ...], Node] = {}
         self.cuts = False  # whether any gate can cut a branch off
 
@@ -124,7 +133,7 @@ class Lowering:
         for column, result in enumerate(results):
             self.total(result)
             if job.rows_out:
-                self.effects.append(self._cell("store", [result], "results", column))
+                self._store(result, "results", column)
         if job.gradient:
             self.flow = _Flow(self)
             self.reach = _Flow(self)  # above 0 where some path to the output is not cut
@@ -146,9 +155,24 @@ class Lowering:
         if amount is not None and amount.number != 0:
             self.effects.append(self.m.instruction("accumulate", stage, [amount], place))
 
-    def _cell(self, kind: str, args: Sequence[Node], table: object, column: int) -> Node:
+    def _store(self, amount: Node, table: object, column: int) -> None:
         start, width = self.tables[table]
-        return self.m.instruction(kind, ROWS, args, start + 8 * column, _literal(width))
+        words = start + 8 * column, _literal(width)
+        self.effects.append(self.m.instruction("store", ROWS, [amount], *words))
+
+    def _columns(self, argument: int) -> list[Node]:
+        """An argument's numbers, loaded side by side and followed by a 1, ready for a product."""
+        if argument not in self.columns:
+            m, (start, width) = self.m, self.tables[argument]
+            first = m.reserve(Space.SLOTS, width)
+            done = m.instruction("load", ROWS, [], start, _literal(width), first, Space.LANES)
+            columns = self.columns[argument] = [
+                m.at(first + 8 * k, ROWS, done) for k in range(width)
+            ]
+            one = m.copy(m.constant(1.0), ROWS, m.reserve(Space.SLOTS))
+            m.note_block(columns, columns, ROWS)
+            m.note_block([*columns, m.constant(1.0)], [*columns, one], ROWS)
+        return self.columns[argument]
 
     def _needed(self) -> list[int]:
         """The gates to compute, the shared ones first. Lifting makes many others needless."""
@@ -182,7 +206,7 @@ class Lowering:
         if op == "constant":
             return m.constant(float.fromhex(args[0]))
         if op == "input":
-            return self._cell("load", [], *args)
+            return self._columns(args[0])[args[1]]
         if product := self.products.get(gate):
             if product not in self.matrices:
                 self.matrices[product] = _Matrix(product, self, first=gate)
@@ -235,7 +259,7 @@ class Lowering:
         m = self.m
         op, args = self.trace.gates[gate]
         if op == "input":
-            self.effects.append(self._cell("store", [upstream], ("grad", args[0]), args[1]))
+            self._store(upstream, ("grad", args[0]), args[1])
         elif self._is_lookup(gate):
             if args[1:] not in self.lookups:
                 self.lookups[args[1:]] = m.at(self._send_totals(args[1:]), BEFORE)
@@ -277,4 +301,15 @@ class Lowering:
             return
         else:
             target = self._send_totals(matrix.copied)
-        self.effects.append(matrix.add_outer_product(m, deltas, target))
+        if (table := self._table_of(product)) and not matrix.strides.by_column:
+            self.effects.append(matrix.add_product_with_table(m, deltas, target, *table))
+            for row, delta in enumerate(deltas.args if product.has_bias else ()):
+                self._accumulate(target + 8 * (row * matrix.strides.step + table[1]), delta, ROWS)
+        else:
+            self.effects.append(matrix.add_outer_product(m, deltas, target))
+
+    def _table_of(self, product: Product) -> tuple[int, int] | None:
+        """The table of the argument that the product's inputs are the whole of, if it is wide."""
+        inputs = [*map(self.value, product.inputs)]
+        found = [self.tables[k] for k, columns in self.columns.items() if columns == inputs]
+        return found[0] if found and len(inputs) >= _WIDE_TABLE else None

@@ -49,6 +49,9 @@ class Pointer:
     def __add__(self, offset: Any) -> "Pointer":
         return Pointer(self.builder, self.builder.gep(self.value, [_unwrapped(offset)]))
 
+    def __lt__(self, other: "Pointer") -> Any:
+        return self.builder.icmp_unsigned("<", self.value, other.value)
+
     def __getitem__(self, offset: Any) -> Any:
         item = self.builder.load((self + offset).value, align=4)
         if item.type == WORD:
@@ -95,6 +98,18 @@ class Function:
 
     def only_if(self, condition: Any) -> AbstractContextManager[Any]:
         return self.builder.if_then(_unwrapped(condition))
+
+    def either(self, condition: Any, *branches: Callable[[], Any]) -> Any:
+        """branches[0]() if condition else branches[1]()"""
+        ends = []
+        with self.builder.if_else(_unwrapped(condition)) as blocks:
+            for block, branch in zip(blocks, branches, strict=True):
+                with block:
+                    ends.append((_unwrapped(branch()), self.builder.block))
+        merged = self.builder.phi(ends[0][0].type)
+        for end in ends:
+            merged.add_incoming(*end)
+        return self.wrap(merged)
 
     def give(self, result: Any) -> None:
         self.builder.ret(_unwrapped(result))

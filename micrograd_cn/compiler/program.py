@@ -14,7 +14,7 @@ from .arithmetic import Space
 from .layout import Layout
 from .lifting import Product
 from .lowering import Job, Lowering
-from .shapes import dimensions
+from .shapes import row_dimensions
 from .tape import Tape
 from .trace import Trace
 from .vectors import WIDTH
@@ -96,7 +96,7 @@ class Program:
             self.layout.read(space.parameters)
             for start in range(first, min(first + share, rows), self.capacity):
                 part = slice(start, min(start + self.capacity, first + share, rows))
-                space.run([table[part] for table in tables], part.stop - start, rows, output)
+                space.run([table[part] for table in tables], (part.stop - start, rows, output))
                 result = collect(space, part, result)
             self.idle.append(space)
             return result
@@ -148,27 +148,41 @@ class Workspace:
         sums = self.address + 8 * program.bases[Space.GRADIENT]
         ends = (tape + 4 * end for end in program.tape.stage_ends)
         return drivers.Pass(
-            0, rows, batch, seed, self.address, lanes, sums, len(self.sums), tape, *ends
+            0,
+            rows,
+            batch,
+            seed,
+            self.address,
+            lanes,
+            sums,
+            len(self.sums),
+            program.tape.player(lanes),
+            tape,
+            *ends,
         )
 
-    def _prepare(self, rows: int, batch: int, output: int) -> Any:
+    def _prepare(self, size: tuple[int, int, int]) -> Any:
         if len(self._prepared) > 256:
             self._prepared.clear()
-        views = []
-        for position, argument in enumerate(self.program.arguments):
-            view = self.tables[position][:rows]
-            views.append(view if argument.flat else view.reshape(rows, *dimensions(argument.shape)))
-        packed = drivers.packed(self.arguments(rows, batch, output))
-        self._prepared[rows, batch, output] = found = (views, drivers.address_of(packed), packed)
+        rows = size[0]
+        views = [
+            self.tables[position][:rows].reshape(rows, *row_dimensions(argument.shape))
+            for position, argument in enumerate(self.program.arguments)
+        ]
+        packed = drivers.packed(self.arguments(*size))
+        self._prepared[size] = found = (views, drivers.reference(packed), packed)
         return found
 
-    def run(self, tables: Sequence[Any], rows: int, batch: int, output: int) -> int:
-        """Run on these rows, differentiating one output. The result is 0 if all sums are finite."""
-        views, arguments, _ = self._prepared.get((rows, batch, output)) or self._prepare(
-            rows, batch, output
-        )
-        for view, table in zip(views, tables):  # noqa: B905
-            view[...] = table
+    def run(self, tables: Sequence[Any], size: tuple[int, int, int]) -> int:
+        """`size` is (these rows, the batch's rows, the output to differentiate).
+
+        The result is 0 if all the sums are finite.
+        """
+        views, arguments, _ = self._prepared.get(size) or self._prepare(size)
+        position = 0
+        for view in views:
+            view[...] = tables[position]
+            position += 1  # noqa: SIM113  (quicker than zip or enumerate)
         if self.program.outputs > 1:
             self.seeds.fill(0)
         return self._run(arguments)

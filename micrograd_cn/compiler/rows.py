@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine import Value
 from ..modes import mode
-from .shapes import take_apart
+from .shapes import row_dimensions, take_apart
 from .trace import Argument
 
 
@@ -22,7 +22,7 @@ class Rows:
         for position, keyword in enumerate([None] * len(args) + [*named]):
             found = len(self.values)
             shape = self._read_batch(position) if batch else self._read_one(position)
-            arguments.append(Argument(shape, len(self.values) > found, keyword, not batch))
+            arguments.append(Argument(shape, len(self.values) > found, keyword))
         self.arguments = tuple(arguments)
         counts = {len(table) for table in self.tables} if batch else {1}
         if len(counts) != 1 or 0 in counts:
@@ -45,11 +45,12 @@ class Rows:
     def _read_one(self, position: int) -> Any:
         given = self.given[position]
         if type(given) is np.ndarray and given.ndim and given.dtype.kind in "fiub":
-            self.tables.append(given.reshape(1, -1))
+            self.tables.append(given[None])
             return np.ndarray, given.shape
         flat: list[Any] = []
         shape = take_apart(given, flat)
-        self.tables.append([self._numbers(position, flat)])
+        numbers = np.array(self._numbers(position, flat), float)
+        self.tables.append(numbers.reshape(1, *row_dimensions(shape)))
         return shape
 
     def _read_batch(self, position: int) -> Any:

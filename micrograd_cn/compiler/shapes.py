@@ -71,3 +71,11 @@ def dimensions(shape: Shape) -> tuple[int, ...]:
     if len(found) > 1:
         raise ValueError("the results have different lengths, so they make no array")
     return (len(inner), *next(iter(found), ()))
+
+
+def row_dimensions(shape: Shape) -> tuple[int, ...]:
+    """The dimensions that such an argument has in a table: flat, if it makes no array."""
+    try:
+        return dimensions(shape)
+    except ValueError:
+        return (size_of(shape),)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..parameters import Group, Run
 from . import drivers
-from .drivers import Steps, Update, address_of, packed
+from .drivers import Steps, Update, address_of, packed, reference
 from .layout import Layout
 from .program import Program
 
@@ -35,7 +35,7 @@ class Updater:
                 packed(Update(data, grad, state, self.state_length, length, settings))
             )
             state += 8 * length
-        self.addresses = [*map(address_of, self.packs)]
+        self.addresses = [*map(reference, self.packs)]
         self.rule, self.settings = rule, ()
 
     def step(self, rule: Callable[..., Any], memories: int, settings: tuple[float, ...]) -> None:
@@ -113,7 +113,7 @@ def train(
             updates=len(updates),
         )
     )
-    finite = not drivers.train().call(address_of(steps)) and np.isfinite(space.parameters).all()
+    finite = not drivers.train().call(reference(steps)) and np.isfinite(space.parameters).all()
     if finite:
         layout.write(space.parameters)
         optimizer.state[:] = state

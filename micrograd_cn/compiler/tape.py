@@ -17,7 +17,7 @@ _MOST_FORMS = 120
 _COST = {"exp": 5, "log": 5, "log1p": 5, "tanh": 5, "sin": 5, "cos": 5, "power": 5}
 
 _FUSES_ITS_OPERAND = {"accumulate"}
-_GIVES_A_RESULT = {"load", "look_up"}
+_GIVES_A_RESULT = {"look_up"}
 
 
 def _needed(m: Arithmetic, effects: Sequence[Node]) -> list[Node]:
@@ -86,11 +86,10 @@ class Tape:
         reusable: set[Node] = set()
         free: list[int] = []
         words: list[int] = []
-        starts, forms, lengths = [], [], [0, 0, 0]
+        lengths = [0, 0, 0]
         for step, form, operands in instructions:
-            starts.append(len(words))
-            forms.append(form)
-            words += (address(Space.LITERAL),) * 2  # room for the kernel's address
+            start = len(words)
+            words.append(address(Space.LITERAL, form))
             for operand in operands:
                 words.append(operand.address)
                 if operand in reusable:
@@ -105,17 +104,15 @@ class Tape:
                     step.address = m.reserve(Space.SHARED)
                 words.append(step.address)
             words += step.words or ()
-            lengths[step.stage] += len(words) - starts[-1]
+            lengths[step.stage] += len(words) - start
         self.indexes, self.spaces = np.divmod(np.array(words, dtype=np.int64), 8)
-        self.starts, self.form_numbers = np.array(starts, np.intp), np.array(forms, np.intp)
         self.stage_ends = np.cumsum(lengths).tolist()
 
     def words(self, bases: Sequence[int], lanes: int) -> Any:
         """The finished tape, for memory whose spaces begin at `bases`, and slots of `lanes`."""
         scales = np.where(self.spaces == Space.SLOTS, lanes, 1)
-        words = np.array([*bases, 0, lanes])[self.spaces] + self.indexes * scales
-        words = words.astype(np.int32)
-        forms = self.forms if lanes > 1 else [form.for_one_row() for form in self.forms]
-        halves = np.array(kernels.addresses(forms), np.uint64).view(np.int32).reshape(-1, 2)
-        words[self.starts], words[self.starts + 1] = halves[self.form_numbers].T
-        return words
+        return (np.array([*bases, 0, lanes])[self.spaces] + self.indexes * scales).astype(np.int32)
+
+    def player(self, lanes: int) -> int:
+        """The address of the native function that runs it."""
+        return kernels.player(self.forms if lanes > 1 else map(Form.for_one_row, self.forms))

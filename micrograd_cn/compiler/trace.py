@@ -56,7 +56,6 @@ class Argument(NamedTuple):
     shape: Shape
     has_values: bool = False
     keyword: str | None = None
-    flat: bool = False  # its table arrives with each row flattened
 
 
 @dataclass

@@ -97,6 +97,21 @@ class Vectors:
             value = builder.fadd(*(builder.shuffle_vector(value, value, pick) for pick in picks))
         return builder.extract_element(value, WORD(0))
 
+    def transposed(self, square: list[Vector]) -> list[Vector]:
+        """Interleaving the first half of the rows with the second, log₂(width) times, does it."""
+        n, half = self.width, self.width // 2
+        for _ in range(n.bit_length() - 1):
+            picks = [[start + k // 2 + n * (k % 2) for k in range(n)] for start in (0, half)]
+            square = [
+                Vector(
+                    self,
+                    self.builder.shuffle_vector(a.value, b.value, ir.VectorType(WORD, n)(pick)),
+                )
+                for a, b in zip(square[:half], square[half:], strict=True)
+                for pick in picks
+            ]
+        return square
+
     def intrinsic(self, name: str, *args: Any) -> Vector:
         full = f"llvm.{name}.v{self.width}f64"
         signature = ir.FunctionType(self.type, [self.type] * len(args))

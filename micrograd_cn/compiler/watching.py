@@ -75,22 +75,10 @@ def _same_contents(array: Any, saved: tuple[Any, ...]) -> bool:
     return _contents(array) == saved
 
 
-class _Probes:
-    def __init__(self) -> None:
-        self.columns: tuple[list[Any], ...] = ([], [], [])
-        self.expected: list[Any] = []
-
-    def add(self, *probe: Any) -> Any:
-        self.expected.append(call(*probe))
-        for column, item in zip(self.columns, probe, strict=True):
-            column.append(item)
-        return self.expected[-1]
-
-    def hold(self) -> bool:
-        try:
-            return all(map(is_, map(call, *self.columns), self.expected))
-        except (AttributeError, LookupError, TypeError, ValueError):  # it is gone, or another kind
-            return False
+class _Probes(list[tuple[Callable[..., Any], Any, Any, Any]]):
+    def add(self, read: Callable[..., Any], thing: Any, key: Any) -> Any:
+        self.append((read, thing, key, found := read(thing, key)))
+        return found
 
 
 class Watch:
@@ -103,14 +91,18 @@ class Watch:
         self.generators: list[Any] = [random, np.random]
         self.seen: dict[int, Any] = {}
         _Walk(self).run(function)
+        self.all = self.always + self.after_edits
 
     def unchanged(self) -> bool:
-        if self.edits != edits.count:
-            count = edits.count
-            if not self.after_edits.hold():
-                return False
-            self.edits = count
-        return self.always.hold()
+        count = edits.count
+        try:
+            for read, thing, key, found in self.always if count == self.edits else self.all:
+                if read(thing, key) is not found:
+                    return False
+        except (AttributeError, LookupError, TypeError, ValueError):  # it is gone, or another kind
+            return False
+        self.edits = count
+        return True
 
     def random_states(self) -> list[Any]:
         """The state of every random generator within the function's reach."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -34,7 +35,7 @@ class Inputs(tuple[Any, ...]):
             if items and hasattr(items[0], "__len__") and not isinstance(items[0], str):
                 raise TypeError("a model takes one sample: for many rows use model.predict(X)")
             inputs = Inputs([item if type(item) is float else to_float(item) for item in items])
-            inputs.numbers, inputs.plain = inputs[:], True
+            inputs.numbers, inputs.plain = None if mode.tracer else inputs[:], True
             return inputs
         inputs = Inputs(items)
         if len(values) == len(items) and not mode.tracer:
@@ -50,25 +51,16 @@ def whole_size(size: Any, what: str) -> int:
     return int(size)
 
 
-def _weighted_sum(weights: Sequence[Any], x: Inputs, bias: Any) -> Value:
-    """The dot gate. Weights that lie side by side in their store are read as one slice."""
-    run = None
-    if isinstance(weights, NotedList):
-        if weights.memo is None:
-            runs, loose = split_into_runs(weights)
-            weights.memo = runs[0] if len(runs) == 1 and not loose else ()
-        run = weights.memo
-    if not run or x.numbers is None or not isinstance(bias, Value) or mode.tracer:
-        return apply(ops.DOT, *weights, *x, bias)
-    store, start, stop = run
-    numbers = (*store.data[start:stop], *x.numbers, bias._data)
-    data = ops.DOT.value(IEEE, *numbers)
-    local_grads = tuple(ops.DOT.local_grads(IEEE, data, *numbers))
-    operands = (*weights, *x, bias)
-    if x.plain:
-        kept = (*local_grads[: len(x)], local_grads[-1])
-        return record(ops.DOT, data, operands, (*weights, bias), kept)
-    return record(ops.DOT, data, operands, operands, local_grads)
+def _stored_numbers(weights: NotedList[Any]) -> tuple[float, ...] | None:
+    """The data of weights that lie side by side in their store, read as one slice; else None."""
+    if weights.memo is None:
+        runs, loose = split_into_runs(weights)
+        weights.memo = (runs[0] if len(runs) == 1 and not loose else None, None, None)
+    run, last, numbers = weights.memo
+    if run and (now := run.store.data[run.start : run.stop].tobytes()) != last:
+        numbers = tuple(array("d", now))  # kept, so that the samples of a batch share these floats
+        weights.memo = (run, now, numbers)
+    return numbers
 
 
 class Unit(Part):
@@ -151,7 +143,19 @@ class Neuron(Unit):
         self.activation = (getattr(self, "activation", None) or "relu") if on else None
 
     def _sum(self, x: Inputs) -> Value:
-        return _weighted_sum(self.w, x, self.b)
+        w, b, xs = self.w, self.b, x.numbers
+        ws = _stored_numbers(w) if xs and type(w) is NotedList and isinstance(b, Value) else None
+        operands = (*w, *x, b)
+        if not ws or not xs:
+            return apply(ops.DOT, *operands)
+        numbers = (*ws, *xs, b._data)
+        data = ops.DOT.value(IEEE, *numbers)
+        local_grads = ops.DOT.local_grads(IEEE, data, *numbers)
+        if x.plain:
+            return record(
+                ops.DOT, data, operands, (*w, b), (*local_grads[: len(w)], local_grads[-1])
+            )
+        return record(ops.DOT, data, operands, operands, local_grads)
 
     def parameters(self) -> list[Value]:
         return [*self.w, self.b]

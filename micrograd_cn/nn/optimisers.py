@@ -13,7 +13,7 @@ from typing import Any
 
 from ..engine import Value
 from ..maths import IEEE, Maths, to_float
-from ..modes import refuse_if_tracing
+from ..modes import active, refuse_if_tracing
 from ..parameters import Group, zeros
 
 Rule = Callable[..., Sequence[Any]]
@@ -46,11 +46,30 @@ def _adam(m: Maths, p: Any, g: Any, mean: Any, square: Any, *settings: Any) -> S
     return shrink * p - rate * m.divide(mean, m.sqrt(square) * unbias + eps), mean, square
 
 
+class _Setting:
+    """A number, or a pair, that is checked when it is set: at least 0, and below a limit."""
+
+    def __init__(self, below: float = math.inf, pair: bool = False) -> None:
+        self.below, self.pair = below, pair
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __set__(self, optimizer: object, setting: Any) -> None:
+        if self.pair and (not isinstance(setting, Sequence) or len(setting) != 2):
+            raise ValueError(f"{self.name} must be two numbers, got {setting!r}")
+        numbers = tuple(map(to_float, setting if self.pair else (setting,)))
+        if not all(0 <= number < self.below for number in numbers):
+            raise ValueError(f"{self.name} must be at least 0 and below {self.below}: {setting}")
+        vars(optimizer)[self.name] = numbers if self.pair else numbers[0]
+
+
 class Optimizer:
     """The base of the optimisers. Settings such as `lr` may be changed between steps."""
 
     memories = 0  # the most numbers that its rule keeps for each parameter
-    lr: float
+    lr: Any = _Setting()
+    weight_decay: Any = _Setting()
 
     def __init__(self, parameters: Iterable[Value], **settings: Any) -> None:
         if hasattr(parameters, "parameters") or isinstance(parameters, Value):
@@ -73,11 +92,6 @@ class Optimizer:
         for name, setting in settings.items():
             setattr(self, name, setting)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in _LIMITS:
-            value = _checked(name, value)
-        super().__setattr__(name, value)
-
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_kernel": None}
 
@@ -91,9 +105,10 @@ class Optimizer:
 
     def step(self) -> None:
         """Move every parameter against its gradient."""
-        refuse_if_tracing("takes an optimiser's step")
-        rule, memories, settings = self.rule(self.steps + 1)
-        vars(self)["steps"] += 1
+        if active:
+            refuse_if_tracing("takes an optimiser's step")
+        self.steps += 1
+        rule, memories, settings = self.rule(self.steps)
         runs, loose = self.group.runs, self.group.loose
         if self._kernel is None and any(run.store.compiled for run in runs):
             from ..compiler.stepping import Updater
@@ -127,23 +142,9 @@ class Optimizer:
         return array("d", data)
 
     def __repr__(self) -> str:
-        settings = ", ".join(f"{k}={v}" for k, v in vars(self).items() if k in _LIMITS)
+        names = [name for name in vars(self) if isinstance(getattr(type(self), name, 0), _Setting)]
+        settings = ", ".join(f"{name}={getattr(self, name)}" for name in names)
         return f"{type(self).__name__}({len(self.parameters)} parameters, {settings})"
-
-
-# Each setting is at least 0, and below its limit.
-_LIMITS = {"momentum": math.inf, "alpha": 1, "betas": 1} | dict.fromkeys(
-    ("lr", "weight_decay", "eps"), math.inf
-)
-
-
-def _checked(name: str, setting: Any) -> Any:
-    if name == "betas" and (not isinstance(setting, Sequence) or len(setting) != 2):
-        raise ValueError(f"betas must be two numbers, got {setting!r}")
-    numbers = tuple(map(to_float, setting if name == "betas" else (setting,)))
-    if not all(0 <= number < _LIMITS[name] for number in numbers):
-        raise ValueError(f"{name} must be at least 0 and below {_LIMITS[name]}, got {setting}")
-    return numbers if name == "betas" else numbers[0]
 
 
 class SGD(Optimizer):
@@ -158,8 +159,7 @@ class SGD(Optimizer):
     """
 
     memories = 1
-    momentum: float
-    weight_decay: float
+    momentum: Any = _Setting()
 
     def __init__(
         self,
@@ -180,9 +180,8 @@ class RMSprop(Optimizer):
     """Divides each gradient by the root of its running mean square."""
 
     memories = 1
-    alpha: float
-    eps: float
-    weight_decay: float
+    alpha: Any = _Setting(below=1)
+    eps: Any = _Setting()
 
     def __init__(
         self,
@@ -202,9 +201,8 @@ class Adam(Optimizer):
     """Momentum and RMSprop together, each corrected for having started at 0."""
 
     memories = 2
-    betas: tuple[float, float]
-    eps: float
-    weight_decay: float
+    betas: Any = _Setting(below=1, pair=True)
+    eps: Any = _Setting()
 
     def __init__(
         self,
