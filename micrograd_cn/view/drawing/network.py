@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ... import ops
@@ -16,13 +17,17 @@ from .scene import (
     Curve,
     Point,
     Scene,
+    Shape,
     is_upright,
     on_page,
+    overlap,
     printable,
     straight,
     text,
 )
 from .symbols import signed
+
+Segment = tuple[Point, Point]
 
 _WIDEST = 8  # neurons shown in a layer
 _DEEPEST = 100  # layers
@@ -74,7 +79,7 @@ class Network:
         self.sizes = [len(self.layers[0][0].w), *map(len, self.layers)]
         self.labelled = all(len(layer) * len(layer[0].w) <= _LABELLED for layer in self.layers)
         self.upright = is_upright(rankdir)
-        self.step = (200.0, 120.0 if self.upright else 104.0) if self.labelled else (160.0, 56.0)
+        self.step = (200.0, 140.0 if self.upright else 104.0) if self.labelled else (160.0, 56.0)
         self.scene = Scene()
 
     def _at(self, along: float, across: float) -> Point:
@@ -160,9 +165,24 @@ class Network:
                 label = text(f"number{key}", name + self._number(weight), curve.colour)
                 label.form, label.fill, label.width = "box", "background", label.width + 4
                 label.height = LINE - 2
-                # Wires cross at a half, a third and two thirds of their way. This is clear of all.
-                share = 0.5 if 1 in (len(sources), len(targets)) else 0.27
-                self.scene.put(label, _between(a, b, math.dist(a, b) * share))
+                others = [(sources[m], targets[n]) for m, n in weights if (m, n) != (i, j)]
+                self._put_label(label, (a, b), others)
+
+    def _put_label(self, label: Shape, wire: Segment, others: Sequence[Segment]) -> None:
+        """Put a label on its wire, where it hides the least of other labels and wires."""
+
+        def along(segment: Segment, share: float) -> Point:
+            return _between(*segment, math.dist(*segment) * share)
+
+        dots = [
+            Shape("", "plain", 2, 2, at=along(other, step / 40))
+            for other in others
+            for step in range(40)
+        ]
+        shares = (0.5, 0.28, 0.72, 0.2, 0.36, 0.64, 0.78, 0.43, 0.57)
+        places = [replace(label, at=along(wire, share)) for share in shares]
+        taken = [*dots, *self.scene.shapes]
+        self.scene.shapes.append(min(places, key=lambda at: sum(overlap(at, x) for x in taken)))
 
     def _put_headings(self) -> None:
         rows = max(len(_shown(size)) for size in self.sizes)

@@ -61,6 +61,15 @@ class Shape:
     at: Point = (0.0, 0.0)
 
 
+def overlap(a: Shape, b: Shape) -> float:
+    """The area that two shapes share."""
+    height = (a.height + b.height) / 2 - abs(a.at[1] - b.at[1])
+    if height <= 0:
+        return 0.0
+    width = (a.width + b.width) / 2 - abs(a.at[0] - b.at[0])
+    return max(0.0, min(width, a.width, b.width)) * min(height, a.height, b.height)
+
+
 def text(key: str, words: str, colour: str, font: float = TEXT) -> Shape:
     return Shape(key, "plain", text_width(words) * font, LINE * font / TEXT, words, colour, font)
 

@@ -8,7 +8,7 @@ from ..drawing.circuit import Part
 from ..drawing.dressing import Dresser, Options
 from ..drawing.folding import Folding
 from ..drawing.readings import Graph, reading
-from ..drawing.scene import LINE, Shape, text
+from ..drawing.scene import LINE, Shape, overlap, text
 from .narration import MOST_TERMS, Narrator
 from .practice import questions
 from .steps import Arrival, Step, arrivals
@@ -115,14 +115,5 @@ class Script:
             for dx in (0, -slide, slide)
         ]
         reach = replace(lowest, width=2 * shape.width + 40, height=2 * (below - above) + 80)
-        near = [s for s in self.scene.shapes if _overlap(s, reach) and not s.key.startswith("box")]
-        return min(places, key=lambda at: sum(_overlap(at, s) for s in [*near, *others * 9]) // 30)
-
-
-def _overlap(a: Shape, b: Shape) -> float:
-    """The area that two shapes share."""
-    height = (a.height + b.height) / 2 - abs(a.at[1] - b.at[1])
-    if height <= 0:
-        return 0.0
-    width = (a.width + b.width) / 2 - abs(a.at[0] - b.at[0])
-    return max(0.0, min(width, a.width, b.width)) * min(height, a.height, b.height)
+        near = [s for s in self.scene.shapes if overlap(s, reach) and not s.key.startswith("box")]
+        return min(places, key=lambda at: sum(overlap(at, s) for s in [*near, *others * 9]) // 30)

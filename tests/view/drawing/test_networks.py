@@ -1,5 +1,7 @@
 """Pictures of models."""
 
+from itertools import combinations
+
 import pytest
 
 import micrograd_cn as mg
@@ -15,6 +17,14 @@ def test_weights_show_their_sign_and_size():
     assert large.get("stroke") == THEMES["light"].gradient and large.get("stroke-dasharray")
     assert float(large.get("stroke-width")) > 2 * float(small.get("stroke-width"))
     assert {"0.50", "−2.00", "b = 0.25", "x1", "x2", "y2", "1 × ReLU"} <= set(seen.words)
+
+
+@pytest.mark.parametrize("rankdir", ["LR", "TB"])
+def test_the_numbers_on_weights_keep_clear_of_each_other(rankdir):
+    seen = Seen(nn.MLP(2, [3, 3, 1], seed=0), rankdir=rankdir)
+    places = [seen.place(key) for key in seen.groups if key.startswith("number") and "text" in key]
+    assert len(places) == 18
+    assert all(abs(a[0] - b[0]) > 34 or abs(a[1] - b[1]) > 14 for a, b in combinations(places, 2))
 
 
 def test_an_mp_neuron_shows_its_threshold():
