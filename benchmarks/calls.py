@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import torch
 from safetensors.torch import save_file
@@ -38,7 +37,7 @@ def _terms(x: Any) -> Any:
 
 
 def _derivatives(size: int) -> Iterator[Race]:
-    """Eager against eager: the peers run the function on whole arrays, without compiling it."""
+    """Our eager engine, which builds a graph of scalars each time. The peers use whole arrays."""
     point = np.linspace(-1, 1, size)
     for name, function, in_jax, in_torch in (
         ("grad", lambda x: _terms(x).sum(), jax.grad, torch.func.grad),
@@ -52,10 +51,16 @@ def _derivatives(size: int) -> Iterator[Race]:
 
         contenders = {
             OURS: Contender(ours),
-            "JAX": Contender(lambda f=in_jax(function): np.asarray(f(jnp.array(point)))),  # noqa: B008
+            "JAX": Contender(lambda f=jax.jit(in_jax(function)): np.asarray(f(point))),  # noqa: B008
             "PyTorch": Contender(lambda f=in_torch(function): f(torch.tensor(point)).numpy()),  # noqa: B008
         }
-        yield Race(f"Eager `{name}` of Rosenbrock's function in {size} variables", contenders)
+        about = f"of Rosenbrock's function in {size} variables"
+        yield Race(f"Eager `{name}` {about}", contenders)
+        if name == "grad":
+            x = mg.array(point)
+            compiled = mg.compile(lambda x=x, function=function: function(x))
+            fast = Contender(lambda x=x, compiled=compiled: mg.grad(compiled(), x))
+            yield Race(f"Compiled `grad` {about}", contenders | {OURS: fast})
 
 
 def _tracing(net: Net) -> Race:

@@ -1,4 +1,4 @@
-"""Typical checks beside `torch.autograd.gradcheck`: `python -m benchmarks.checker`.
+"""Typical checks beside `torch.autograd.gradcheck`.
 
 gradcheck has one job, finite differences at one point, so it does that in every row.
 """
@@ -10,8 +10,7 @@ import torch
 
 from micrograd_cn.testing import check_gradients
 
-from .harness import OURS, Contender, Race, measure
-from .report import HEADER, lines
+from .harness import OURS, Contender, Race
 
 NEURON = "y = 1/(1 + exp(-(w0*x0 + w1*x1 + w2)))"
 AT = {"w0": 2.0, "x0": -1.0, "w1": -3.0, "x1": -2.0, "w2": -3.0}
@@ -40,13 +39,3 @@ def races() -> Iterator[Race]:
     yield _race("The same, and diagnose a slip", neuron, NEURON, slip, passes=False)
     yield _race("Check 2 matrix formulas", norm, NORM, {"W": "2q·xᵀ", "x": "2Wᵀq"}, ARRAYS)
     yield _race("Finite differences at one point", neuron, NEURON, None, AT)
-
-
-def main() -> None:
-    print(HEADER)
-    for race in races():
-        print(*lines(measure(race)), sep="\n", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,14 +1,12 @@
-"""What a default `draw` costs, against building the same graph and running it backward.
-
-python benchmarks/drawing.py
-"""
+"""What a default `draw` costs, against building the same graph and running it backward."""
 
 import random
-import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import micrograd_cn as mg
 from micrograd_cn import nn
+
+from .harness import OURS, Contender, Race
 
 
 def loss_of(model: Callable, parameters: list[mg.Value]) -> mg.Value:
@@ -38,39 +36,27 @@ def chain(gates: int) -> mg.Value:
     return y
 
 
-def best(action: Callable) -> float:
-    """Milliseconds, with the garbage collector on, as users have it."""
-    return 1000 * min(timeit.repeat(action, "gc.enable()", number=1, repeat=5))
-
-
-def refusal(y: mg.Value) -> None:
+def refusal(y: mg.Value) -> bool:
     try:
         mg.draw(y, fold=False)
     except ValueError:
-        return
-    raise AssertionError("a graph this large should be refused")
+        return True
+    return False
 
 
-def main() -> None:
+def races() -> Iterator[Race]:
     model = nn.MLP(2, [16, 16, 1], seed=0)
     graphs = {
-        "2-16-16-1 loss, dot gates": lambda: loss_of(model, model.parameters()),
-        "2-16-16-1 loss, scalar gates": lambda: loss_of(gate_by_gate(model), model.parameters()),
-        "chain": lambda: chain(100_000),
+        "the moons loss in dot gates": lambda: loss_of(model, model.parameters()),
+        "the moons loss in scalar gates": lambda: loss_of(gate_by_gate(model), model.parameters()),
+        "a chain": lambda: chain(100_000),
     }
-    print("| Graph | Gates | Build and backward | draw to SVG | Ratio | Refusing fold=False |")
-    print("|---|--:|--:|--:|--:|--:|")
     for name, build in graphs.items():
-        base = best(lambda build=build: build().backward())
         y = build()
         y.backward()
-        drawn, refused = best(lambda y=y: mg.draw(y).pipe()), best(lambda y=y: refusal(y))
-        gates = sum(bool(node.inputs) for node in mg.trace(y)[0])
-        print(
-            f"| {name} | {gates:,} | {base:.0f} ms | {drawn:.0f} ms | {drawn / base:.1f}× "
-            f"| {refused:.0f} ms |"
-        )
-
-
-if __name__ == "__main__":
-    main()
+        about = f"{name}, {sum(bool(node.inputs) for node in mg.trace(y)[0]):,} gates"
+        base = {"building it and `backward()`": Contender(lambda b=build: b().backward() is None)}
+        drawing = Contender(lambda y=y: b"<svg" in mg.draw(y).pipe())
+        yield Race(f"`draw` to SVG: {about}", {OURS: drawing, **base}, yardstick=True)
+    refusing = Contender(lambda: refusal(y))
+    yield Race(f"Refusing `fold=False`: {about}", {OURS: refusing, **base}, yardstick=True)

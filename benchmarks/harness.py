@@ -40,6 +40,7 @@ class Race:
     per: int = 1  # the units of work in one run
     memory: float | None = None  # the target for our share of the first peer's memory
     tolerance: float = 1e-8
+    yardstick: bool = False  # the other contender does another job, so there is no winner
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Row:
     name: str
     seconds: dict[str, float]
     targets: dict[str, float]
+    yardstick: bool
     memory: tuple[float, float] | None = None  # our share, and its target
 
 
@@ -90,7 +92,7 @@ def measure(race: Race) -> Row:
     for name in race.contenders:
         peer, median = name.partition(":")[0], statistics.median(r[name] for r in rounds) / race.per
         seconds[peer] = min(median, seconds.get(peer, median))
-    row = Row(race.name, seconds, race.targets)
+    row = Row(race.name, seconds, race.targets, race.yardstick)
     if race.memory:
         ours, peer = map(_peak_memory, list(race.contenders.values())[:2])
         row.memory = (ours / peer, race.memory)

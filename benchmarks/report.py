@@ -23,35 +23,30 @@ def _time(seconds: float) -> str:
 
 
 def _ratio(ratio: float) -> str:
-    return f"{ratio:.0f}×" if ratio >= 20 else f"{ratio:.1f}×" if ratio >= 1.5 else f"{ratio:.2f}×"
+    return f"{ratio:.0f}×" if ratio >= 20 else f"{ratio:.1f}×" if ratio >= 4 else f"{ratio:.2f}×"
 
 
 def _verdict(target: str, met: bool) -> str:
     return f"{target}, met" if met else f"{target}, **missed**"
 
 
+def _remark(row: Row, peer: str, ratio: float) -> str:
+    if target := row.targets.get(peer):
+        return _verdict(f"{target:g}×", ratio >= target)
+    return "a loss" if ratio < 1 and not row.yardstick else ""
+
+
 def lines(row: Row) -> list[str]:
     ours, found = row.seconds[OURS], []
     for peer, seconds in row.seconds.items():
         if peer != OURS:
-            ratio, target = seconds / ours, row.targets.get(peer)
-            verdict = (
-                _verdict(f"{target:g}×", ratio >= target) if target else "**a loss**" * (ratio < 1)
-            )
-            found.append(["", "", peer, _time(seconds), _ratio(ratio), verdict])
+            ratio = seconds / ours
+            found.append(["", "", peer, _time(seconds), _ratio(ratio), _remark(row, peer, ratio)])
     found[0][:2] = row.name, _time(ours)
     if row.memory:
         share, most = row.memory
-        found.append(
-            [
-                "",
-                "",
-                "its peak memory",
-                "",
-                f"{share:.2f} of it",
-                _verdict(f"{most}", share <= most),
-            ]
-        )
+        verdict = _verdict(f"{most}", share <= most)
+        found.append(["", "", "its peak memory", "", f"{share:.3f} of it", verdict])
     return [f"| {' | '.join(cells)} |" for cells in found]
 
 

@@ -7,8 +7,7 @@
 6.0
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .arrays import array, data, grads
 from .compat import trace
@@ -40,39 +39,58 @@ from .functional import (
 from .functional import sum as sum
 from .gates import gate, primitive
 from .language import set_language
+from .lazy import lazily
 from .modes import no_grad
 from .naming import label, variables
 
 __version__ = "0.1.0"
 
-# These load on first use, each from the module named here. Editors read the imports below.
-_LAZY = {
-    "compile": ".compiler",
-    "draw": ".view.drawing",
-    "draw_dot": ".view.drawing",
-    "explain": ".view.explanation",
-    "explore": ".view.sliders",
-    "formula": ".formulas",
-    "FormulaError": ".formulas",
-    "replay": ".view.replaying",
-    "symbolic": ".view.closed_form",
-}
-
 if TYPE_CHECKING:
-    from . import nn as nn
+    from . import nn, testing
     from .compiler import compile as compile
+    from .formulas import FormulaError, formula
+    from .view import plots
+    from .view.closed_form import symbolic
+    from .view.drawing import draw, draw_dot
+    from .view.explanation import explain
+    from .view.replaying import replay
+    from .view.sliders import explore
+else:  # the same names, loaded on first use
+    __getattr__, __dir__ = lazily(
+        globals(),
+        {
+            "compile": ".compiler",
+            "draw": ".view.drawing",
+            "draw_dot": ".view.drawing",
+            "explain": ".view.explanation",
+            "explore": ".view.sliders",
+            "formula": ".formulas",
+            "FormulaError": ".formulas",
+            "nn": ".nn",
+            "plots": ".view.plots",
+            "replay": ".view.replaying",
+            "symbolic": ".view.closed_form",
+            "testing": ".testing",
+        },
+    )
 
 # `sum` and `compile` are left out, so that a star import shadows no builtin.
 __all__ = [
     "CompileError",
     "DomainError",
+    "FormulaError",
     "StaleGraphError",
     "Value",
     "array",
     "cos",
     "data",
     "dot",
+    "draw",
+    "draw_dot",
     "exp",
+    "explain",
+    "explore",
+    "formula",
     "gate",
     "grad",
     "grads",
@@ -85,10 +103,13 @@ __all__ = [
     "maximum",
     "mean",
     "minimum",
+    "nn",
     "no_grad",
+    "plots",
     "primitive",
     "reciprocal",
     "relu",
+    "replay",
     "set_language",
     "sigmoid",
     "sin",
@@ -96,22 +117,11 @@ __all__ = [
     "softplus",
     "sqrt",
     "step",
+    "symbolic",
     "take",
     "tanh",
+    "testing",
     "trace",
     "variables",
     "where",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("nn", "testing"):
-        return import_module(f".{name}", __name__)
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = found = getattr(import_module(_LAZY[name], __name__), name)
-    return found
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY, "nn", "testing"})

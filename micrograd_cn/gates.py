@@ -125,6 +125,7 @@ def primitive(
     def operation(*operands: Any) -> Any:
         return evaluate(op, *operands)
 
+    vars(operation)["__wrapped__"] = value  # so that it shows the arguments of `value`
     operation.__name__ = operation.__qualname__ = name
     return operation
 

@@ -1,8 +1,8 @@
 """Neurons, networks, losses, optimisers and training."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..lazy import lazily
 from .losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
@@ -18,19 +18,24 @@ from .networks import MLP, Layer
 from .neurons import MPNeuron, Neuron
 from .optimisers import SGD, Adam, AdamW, Optimizer, RMSprop
 
-# These need NumPy, so they load on first use. Editors read the imports below.
-_LAZY = {
-    "History": ".history",
-    "fit": ".training",
-    "load": ".files",
-    "matrix_backprop": ".matrices",
-    "perceptron": ".perceptron",
-    "save": ".files",
-}
-
 if TYPE_CHECKING:
+    from .files import load, save
     from .history import History
+    from .matrices import matrix_backprop
+    from .perceptron_rule import perceptron
     from .training import fit
+else:  # the same names, which need NumPy, loaded on first use
+    __getattr__, __dir__ = lazily(
+        globals(),
+        {
+            "History": ".history",
+            "fit": ".training",
+            "load": ".files",
+            "matrix_backprop": ".matrices",
+            "perceptron": ".perceptron_rule",
+            "save": ".files",
+        },
+    )
 
 __all__ = [
     "MLP",
@@ -51,17 +56,10 @@ __all__ = [
     "half_squared_error",
     "hinge",
     "l2",
+    "load",
+    "matrix_backprop",
     "mse",
     "multiclass_hinge",
+    "perceptron",
+    "save",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = found = getattr(import_module(_LAZY[name], __name__), name)
-    return found
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY})
