@@ -56,7 +56,7 @@ class Program:
             raise CompileError("cannot compile a function that needs more than 16 GB of memory")
         self.work = self.tape.work + sum(weights) // 2
         self.own_threads = max(weights, default=0) * self.most_lanes < _BLAS_USES_THREADS
-        self._words: dict[int, Any] = {}
+        self._tapes: dict[int, Any] = {}
         self.idle: list[Workspace] = []
 
     def lanes_for(self, rows: int) -> int:
@@ -64,10 +64,15 @@ class Program:
         blocks = -(-rows // self.most_lanes)
         return 1 if rows == 1 else _whole_vectors(-(-rows // blocks))
 
-    def words(self, lanes: int) -> Any:
-        if lanes not in self._words:
-            self._words.setdefault(lanes, self.tape.words(self.bases, lanes))
-        return self._words[lanes]
+    def playable(self, lanes: int) -> tuple[int, ...]:
+        """The addresses of the player, the tape, and the ends of its three stages."""
+        if lanes not in self._tapes:
+            self._tapes.setdefault(
+                lanes, (self.tape.player(lanes), self.tape.words(self.bases, lanes))
+            )
+        player, words = self._tapes[lanes]
+        start = words.ctypes.data
+        return player, start, *(start + 4 * end for end in self.tape.stage_ends)
 
     def borrow(self) -> "Workspace":
         """A workspace for this thread alone. Give it back by appending it to `idle`."""
@@ -143,10 +148,8 @@ class Workspace:
     def arguments(self, rows: int, batch: int, output: int) -> drivers.Pass:
         program = self.program
         lanes = program.lanes_for(rows)
-        tape = program.words(lanes).ctypes.data
         seed = self.address + 8 * (self._offset(program.seeds) + output)
         sums = self.address + 8 * program.bases[Space.GRADIENT]
-        ends = (tape + 4 * end for end in program.tape.stage_ends)
         return drivers.Pass(
             0,
             rows,
@@ -156,9 +159,7 @@ class Workspace:
             lanes,
             sums,
             len(self.sums),
-            program.tape.player(lanes),
-            tape,
-            *ends,
+            *program.playable(lanes),
         )
 
     def _prepare(self, size: tuple[int, int, int]) -> Any:

@@ -58,6 +58,13 @@ def _names_in(code: CodeType) -> tuple[set[str], set[str], set[str]]:
     return names
 
 
+@functools.lru_cache(maxsize=256)
+def _library_members(owner: type) -> list[tuple[str, Any]]:
+    """Those members of a library's class that can lead to anything of a user's."""
+    kinds = (FunctionType, property, MemberDescriptorType)
+    return [pair for pair in vars(owner).items() if isinstance(pair[1], kinds)]
+
+
 def _same_items(items: Any, saved: list[Any]) -> bool:
     return len(items) == len(saved) and all(map(is_, items, saved))
 
@@ -137,8 +144,11 @@ class _Walk:
                 if type(thing) not in _ATOMS and id(thing) not in seen:
                     seen[id(thing)] = thing
                     self._visit(thing)
+            known = len(self.attributes) + self.everything  # both only ever grow
             for holder, followed in self.holders:
-                self._follow_attributes(holder, followed)
+                if known not in followed:
+                    followed.add(known)
+                    self._follow_attributes(holder, followed)
             if not self.queue:
                 self._follow_values()
 
@@ -221,7 +231,7 @@ class _Walk:
         )
         for owner in holder.__mro__ if is_class else type(holder).__mro__:
             library = is_library(owner.__module__)
-            for name, member in vars(owner).items():
+            for name, member in _library_members(owner) if library else vars(owner).items():
                 special = name.startswith("__") and callable(member)
                 used = name in self.attributes or (
                     special and (is_class or name not in _NOT_RUN_BY_USE)

@@ -84,6 +84,9 @@ class Module:
 
         return to_torch(self)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self.parameters()):,} parameters)"
+
 
 class Part(edits.Noted, Module):
     """A built-in module. It notes its edits, so what is known about it need not be checked."""

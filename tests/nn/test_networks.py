@@ -124,3 +124,10 @@ def test_a_users_module_finds_its_parameters():
             self.again, self.result = self.layer, Value(1) * 2
 
     assert len(Own().parameters()) == 5
+
+
+def test_a_large_model_and_a_large_graph_have_short_displays():
+    model = nn.MLP(3, [500, 1], init="zero")
+    assert repr(model) == "MLP of [Layer of [500 × ReLUNeuron(3)], Layer of [LinearNeuron(500)]]"
+    assert repr(model([1, 2, 3])) == "Value(data=0.0, grad=0.0, label='y501')"
+    assert repr(nn.Module()) == "Module(0 parameters)"
