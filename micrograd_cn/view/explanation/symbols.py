@@ -1,0 +1,238 @@
+"""Names, local gradients and definitions, each written both as text and as LaTeX."""
+
+import re
+from collections.abc import Iterable
+from itertools import count
+from typing import Any, NamedTuple
+
+import sympy
+
+from ... import latex, ops
+from ...engine import Value
+from ...language import Language, say
+from ...notation import subscripted
+from ..closed_form import algebra
+from ..closed_form.outline import NoClosedForm
+from ..closed_form.question import Question, unused
+from ..groups import scopes_of
+from .paths import Between, in_network, is_weighted_sum
+
+_MOST_OPERATIONS = 12  # in a formula that is still easier to read than ∂a/∂b
+_MOST_ARGUMENTS = 7
+_MOST_DEFINITIONS = 24
+
+
+class Phrase(NamedTuple):
+    text: str
+    latex: str
+
+    def bracketed(self) -> "Phrase":
+        return Phrase(f"({self.text})", rf"\left({self.latex}\right)")
+
+
+ELLIPSIS = Phrase("…", r"\cdots")
+
+
+def words(text: str) -> Phrase:
+    return Phrase(text, latex.text(text))
+
+
+def joined(phrases: Iterable[Phrase], text: str, tex: str = "") -> Phrase:
+    items = list(phrases)
+    return Phrase(text.join(p.text for p in items), (tex or text).join(p.latex for p in items))
+
+
+def _called(function: Phrase, arguments: list[Phrase]) -> Phrase:
+    if len(arguments) > _MOST_ARGUMENTS:
+        arguments = [*arguments[:2], ELLIPSIS, arguments[-1]]
+    return joined([function, joined(arguments, ", ").bracketed()], "")
+
+
+def _symbol(name: str) -> Phrase:
+    label, bracket, copy = name.partition("⁽")
+    phrase = Phrase(subscripted(label) + bracket + copy, latex.name(name))
+    # A label such as "x1*w1 + b" must hold together inside a product.
+    return phrase.bracketed() if re.search(r"[-+−*/·×\s]", name) else phrase
+
+
+class Symbols:
+    """Writes about one graph. It names what has no label, and notes what needs defining."""
+
+    def __init__(self, question: Question, between: Between, lang: Language, decimals: int) -> None:
+        self.between, self.lang, self.decimals = between, lang, decimals
+        self.names = names = question.names()
+        self.taken = {*names.values()}
+        self.invented = {
+            node: None
+            for node in between.visible
+            if node not in names and (node.inputs or node is question.w)
+        }
+        if question.y not in names:
+            is_loss = question.y.rule is ops.CROSS_ENTROPY or any(map(in_network, question.nodes))
+            names[question.y] = unused(names, *("ℓ", "L") if is_loss else ("f", "y", "g"))
+        if question.w not in names:
+            names[question.w] = unused(names, "x", "w", "v")
+        fresh = (name for n in count(1) if (name := f"u{n}") not in self.taken)
+        names.update({node: next(fresh) for node in self.invented if node not in names})
+        self.mentioned: dict[Value, None] = {}
+        self.activations = self._name_activations()
+        self.shown_activations: dict[str, None] = {}
+
+    def number(self, x: float) -> Phrase:
+        text = latex.short_number(x, self.decimals).replace("-", "−")
+        return Phrase(text, latex.number(x, self.decimals))
+
+    def name(self, node: Value) -> Phrase:
+        if node not in self.names:  # a leaf without a label is known by its number
+            return as_factor(self.number(node.data))
+        self.mentioned[node] = None
+        return _symbol(self.names[node])
+
+    def partial(self, above: Value, below: Value) -> Phrase:
+        a, b = self.name(above), self.name(below)
+        return Phrase(f"∂{a.text}/∂{b.text}", latex.partial(a.latex, b.latex))
+
+    def edge(self, gate: Value, node: Value) -> Phrase:
+        """∂gate/∂node along the one edge, marked so if it could be taken for the whole."""
+        phrase = self.partial(gate, node)
+        if gate is not self.between.y or len(self.between.consumers[node]) == 1:
+            return phrase
+        mark, phrase = words(say(self.lang, "direct", "直接")), phrase.bracketed()
+        return Phrase(f"{phrase.text}[{mark.text}]", f"{phrase.latex}_{{{mark.latex}}}")
+
+    def local(self, gate: Value, node: Value) -> Phrase:
+        """The local gradient of an edge, in the shortest form that says what it is."""
+        if gate not in self.between.groups:
+            if known := self._network_input(gate, node):
+                return known
+            try:
+                if short := self._formula(gate, algebra.gate_gradients(gate, {node})[node]):
+                    return short
+            except NoClosedForm:
+                pass
+        if function := self._function_of_one(gate, node):
+            return _called(Phrase(f"{function.text}′", f"{function.latex}'"), [self.name(node)])
+        return self.edge(gate, node)
+
+    def _network_input(self, gate: Value, weight: Value) -> Phrase | None:
+        """xᵢ, where the weight multiplies an input that came as a bare number."""
+        if not is_weighted_sum(gate):
+            return None
+        half, has_bias = divmod(len(gate.operands), 2)
+        # Without a bias it is an MP neuron, whose last weight is its threshold.
+        weights = gate.operands[: half if has_bias else half - 1]
+        places = [i for i, x in enumerate(weights) if x is weight]
+        if len(places) != 1 or (name := f"x{places[0] + 1}") in self.taken:
+            return None
+        x = gate.operands[half + places[0]]
+        if isinstance(x, Value) and x in self.names:
+            return None
+        return _symbol(name + "".join(self.names[gate].partition("⁽")[1:]))
+
+    def _function_of_one(self, gate: Value, node: Value) -> Phrase | None:
+        """The gate's name, if `node` is all that it takes."""
+        group = self.between.groups.get(gate)
+        if group is None:
+            alone = len(gate.operands) == 1 or gate.rule is ops.LEAKY_RELU
+            return self._title(gate) if alone and gate.operands[0] is node else None
+        if len(self.between.inputs(gate)) > 1:
+            return None
+        if group.kind == "gate":
+            alone = len(group.args) == 1 and group.args[0] is node
+            return self._title(gate) if alone and self.between.outputs[group] == 1 else None
+        if not is_weighted_sum(node):
+            return None
+        self.shown_activations[kind := self._activation(gate)] = None
+        return _symbol(self.activations[kind])
+
+    def _title(self, gate: Value) -> Phrase:
+        group = self.between.groups.get(gate)
+        title = group.name if group else gate.rule.symbol if gate.rule else ""
+        title = {"|x|": "abs", "": "g"}.get(title, title)
+        phrase = Phrase(title, latex.name(title))
+        return phrase if title.isidentifier() else Phrase(f"[{title}]", f"[{phrase.latex}]")
+
+    def _activation(self, gate: Value) -> str:
+        """What a neuron's activation is called, or "?" and its layer if it has no name."""
+        *inner, _ = (scope for scope in scopes_of(gate) if scope.kind != "model")
+        if inner and inner[-1].kind == "gate":
+            return inner[-1].name
+        single = len(gate.inputs) == 1 and is_weighted_sum(gate.inputs[0])
+        if single and gate.rule and gate.rule.name.isidentifier():
+            return gate.rule.symbol
+        return "?" + self.between.groups[gate].name
+
+    def _name_activations(self) -> dict[str, str]:
+        groups = self.between.groups
+        gates = [n for n in self.between.edges if n in groups and groups[n].kind != "gate"]
+        kinds = dict.fromkeys(self._activation(n) for n in gates if n is not self.between.w)
+        letter = unused(self.names, "A", "φ")
+        return {kind: f"{letter}{n if len(kinds) > 1 else ''}" for n, kind in enumerate(kinds, 1)}
+
+    def _formula(self, gate: Value, formula: Any, whole: bool = False) -> Phrase | None:
+        """A SymPy formula in the gate's stand-ins, if it is short and has no cases."""
+        if formula.has(sympy.Piecewise) or formula.count_ops() > _MOST_OPERATIONS:
+            return None
+        used = formula.free_symbols
+        names = {x: self.name(n) for n, x in algebra.stand_ins(gate).items() if x in used}
+        text = sympy.sstr(formula, full_prec=False)
+        for python, textbook in _SPELLINGS.items():
+            text = re.sub(python, textbook, text)
+        text = re.sub(r"v\d{6}", lambda found: names[sympy.Symbol(found[0])].text, text)
+        shown = {x: name.latex for x, name in names.items()}
+        phrase = Phrase(
+            text, sympy.latex(formula, symbol_names=shown, mul_symbol="dot", ln_notation=True)
+        )
+        return phrase if whole else phrase.bracketed() if formula.is_Add else as_factor(phrase)
+
+    def _definition(self, gate: Value) -> Phrase:
+        assert gate.rule is not None
+        if group := self.between.groups.get(gate):
+            inputs = [*map(self.name, self.between.inputs(gate))]
+            return _called(self._title(gate) if group.kind == "gate" else _symbol("A"), inputs)
+        if len(gate.operands) <= _MOST_ARGUMENTS and gate.rule in ops.TABLE.values():
+            formula = algebra.value(gate.rule, algebra.operands(gate, algebra.stand_ins(gate)))
+            if phrase := self._formula(gate, formula, whole=True):
+                return phrase
+        shown = gate.operands
+        if len(shown) > _MOST_ARGUMENTS:
+            shown = (*shown[:2], None, shown[-1])
+        arguments = [
+            ELLIPSIS if x is None else self.name(x) if isinstance(x, Value) else self.number(x)
+            for x in shown
+        ]
+        return _called(self._title(gate), arguments)
+
+    def definitions(self) -> list[tuple[Phrase, Phrase]]:
+        """What the invented names that have been used stand for."""
+        found: dict[Value, Phrase] = {}
+        while len(found) < _MOST_DEFINITIONS:
+            waiting = (n for n in self.mentioned if n in self.invented and n not in found)
+            if (node := next(waiting, None)) is None:
+                break
+            found[node] = self._definition(node) if node.inputs else self.number(node.data)
+        rows = [
+            (_symbol(self.activations[kind]), Phrase(kind, latex.name(kind)))
+            for kind in self.shown_activations
+            if not kind.startswith("?")
+        ]
+        return rows + [(self.name(node), found[node]) for node in self.invented if node in found]
+
+
+_SPELLINGS = {
+    r"\*\*2(?![\d.])": "²",
+    r"\*\*3(?![\d.])": "³",
+    r"\*\*": "^",
+    r"\*": "·",
+    "-": "−",
+    r"\blog\b": "ln",
+    r"\bsqrt\b": "√",
+    r"\bAbs\b": "abs",
+    r"\bpi\b": "π",
+    r"\bE\b": "e",
+}
+
+
+def as_factor(phrase: Phrase) -> Phrase:
+    """In brackets if it begins with a minus sign."""
+    return phrase.bracketed() if phrase.text.startswith("−") else phrase
