@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
-from .modes import mode, refuse_if_tracing
+from .modes import mode, refuse_if_tracing, using
 from .ops import CUT, Op
 
 
@@ -60,7 +60,7 @@ class _NoRule(tuple[float, ...]):
     def __iter__(self, *position: Any) -> NoReturn:
         raise RuntimeError(
             "a Value was given _children but no rule for their gradients: "
-            "assign its _backward, or define the operation with mg.primitive"
+            "assign its _backward once its data is set, or define the operation with mg.primitive"
         )
 
     __getitem__ = __iter__
@@ -128,44 +128,48 @@ class MicrogradNames:
         refuse_if_tracing("assigns a _backward closure")
         if self.rule is Unrecorded.OP:
             return
-        self.local_grads = _measure(self, closure)
-        self.rule = Opaque(self._op, _CLOSURE, [x._data for x in self.inputs])
-        self.operands = self.inputs
+        measured, name = _measure(self, closure), self._op  # also for Values not among _children
+        self.operands = self.inputs = tuple(measured)
+        self.local_grads = tuple(measured.values())
+        self.rule = Opaque(name, _CLOSURE, [x._data for x in self.inputs])
+
+    def _forget_closure(self: Any) -> None:
+        """Its closure was measured with the old `data`, so those local gradients are void."""
+        if getattr(self.rule, "why", None) == _CLOSURE:
+            self.local_grads = _NoRule()
 
 
-def _captured(closure: Any) -> list[Any]:
-    """The Values that a closure holds, directly or in a list."""
-    held = list(getattr(closure, "__defaults__", None) or ())
-    for cell in getattr(closure, "__closure__", None) or ():
-        try:
-            held.append(cell.cell_contents)
-        except ValueError:  # a variable that is not bound yet
-            continue
-    for item in list(held):
-        if isinstance(item, (list, tuple)):
-            held += item
-    return [item for item in held if isinstance(item, MicrogradNames)]
+def _measure(gate: Any, closure: Callable[[], None]) -> dict[Any, float]:
+    """What the closure adds to each Value's `grad` for an upstream gradient of 1."""
+    saved: dict[Any, float] = {}
 
-
-def _measure(gate: Any, closure: Callable[[], None]) -> tuple[float, ...]:
-    """What the closure adds to each input's `grad` for an upstream gradient of 1."""
-    saved = {node: node._grad for node in (*gate.inputs, *_captured(closure), gate)}
+    def borrow(node: Any) -> None:
+        if node not in saved:
+            saved[node], node._grad = node._grad, 0.0
 
     def run(upstream: float) -> dict[Any, float]:
+        for node in (gate, *gate.inputs):
+            borrow(node)
         for node in saved:
             node._grad = 0.0
         gate._grad = upstream
-        closure()
-        return {node: node._grad / upstream for node in saved if node is not gate}
+        try:
+            with using("on_grad", borrow):
+                closure()
+        except ArithmeticError:  # only values raise
+            return dict.fromkeys(gate.inputs, math.nan)
+        return {node: node._grad for node in saved if node is not gate}
 
     try:
-        unit, scaled = run(1.0), run(-1024.0)
+        unit, scaled = run(1.0), {upstream: run(upstream) for upstream in (-(2.0**80), 2.0**-80)}
     finally:
         for node, grad in saved.items():
             node._grad = grad
-    if any(a == a and not math.isclose(a, scaled[node]) for node, a in unit.items()):
-        raise ValueError("a _backward closure must add (local gradient) * out.grad to each input")
-    local_grads = tuple(unit.pop(node, 0.0) for node in gate.inputs)
-    if any(unit.values()):
-        raise ValueError("a _backward closure gives a gradient to a Value not among its _children")
-    return local_grads
+    for upstream, found in scaled.items():
+        for node, amount in found.items():
+            expected = unit.get(node, 0.0) * upstream
+            if math.isfinite(expected) and not math.isclose(amount, expected, abs_tol=1e-300):
+                raise ValueError(
+                    "a _backward closure must add (local gradient) * out.grad to each input"
+                )
+    return unit

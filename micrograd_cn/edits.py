@@ -21,6 +21,7 @@ class Noted:
     """An object that notes each write to its attributes."""
 
     __slots__ = ()
+    _structure: frozenset[str] = frozenset()  # the attributes that its results depend on
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)

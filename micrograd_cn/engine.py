@@ -18,7 +18,7 @@ from . import ops
 from .closures import MicrogradNames, Unrecorded
 from .domain import outside_domain
 from .maths import IEEE, is_real, to_float
-from .modes import Scope, active, mode, refuse_if_tracing
+from .modes import Scope, active, before_using_grad, mode, refuse_if_tracing
 from .ops import CUT, Op
 from .pickling import Picklable
 
@@ -203,18 +203,20 @@ class Value(MicrogradNames, Picklable):
         if active:
             refuse_if_tracing("writes .data")
         self._data = number if type(number) is float else to_float(number)
+        if self.inputs:
+            self._forget_closure()
 
     @property
     def grad(self) -> float:
         """The sum of the derivatives that `backward()` calls have left here."""
         if active:
-            refuse_if_tracing("reads .grad")
+            before_using_grad(self)
         return self._grad
 
     @grad.setter
     def grad(self, number: Any) -> None:
         if active:
-            refuse_if_tracing("writes .grad")
+            before_using_grad(self)
         self._grad = number if type(number) is float else to_float(number)
 
     @property
@@ -287,6 +289,7 @@ class Value(MicrogradNames, Picklable):
     def __pow__(self, other: Any) -> Value:      return _binary(ops.POW, self, other)
     def __rpow__(self, other: Any) -> Value:     return _binary(ops.POW, other, self)
     def __pos__(self) -> Value:                  return self
+    def conjugate(self) -> Value:                return self  # for np.var and np.std
     def __neg__(self) -> Value:                  return apply_unary(ops.NEG, self)
     def __abs__(self) -> Value:                  return apply_unary(ops.ABS, self)
 

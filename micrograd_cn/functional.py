@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from . import ops
 from .domain import outside_domain
 from .engine import Value, apply, apply_unary
-from .maths import IEEE, to_float
+from .maths import IEEE, is_real, to_float
 from .modes import active, mode
 from .ops import Op
 
@@ -29,7 +29,7 @@ def evaluate(op: Op, *operands: Any) -> Any:
         return outside_domain(op, operands, numbers, error)
 
 
-def _elementwise(op: Op, *operands: Any) -> Any:
+def elementwise(op: Op, *operands: Any) -> Any:
     """`evaluate`, element by element if an operand is a NumPy array."""
     if not any(getattr(x, "ndim", 0) for x in operands):
         return evaluate(op, *operands)
@@ -41,7 +41,7 @@ def _elementwise(op: Op, *operands: Any) -> Any:
 
 def _function(op: Op, doc: str) -> Callable[[Any], Any]:
     def function(x: Any) -> Any:
-        return apply_unary(op, x) if isinstance(x, Value) else _elementwise(op, x)
+        return apply_unary(op, x) if isinstance(x, Value) else elementwise(op, x)
 
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = doc
@@ -63,17 +63,17 @@ step = _function(ops.STEP, "1 where x ≥ 0, else 0. Its gradient is 0.")
 
 def leaky_relu(x: Any, slope: Any = 0.01) -> Any:
     """x where it is positive, else slope·x."""
-    return _elementwise(ops.LEAKY_RELU, x, slope)
+    return elementwise(ops.LEAKY_RELU, x, slope)
 
 
 def maximum(a: Any, b: Any) -> Any:
     """The larger of the two. A tie splits the gradient evenly."""
-    return _elementwise(ops.MAX, a, b)
+    return elementwise(ops.MAX, a, b)
 
 
 def minimum(a: Any, b: Any) -> Any:
     """The smaller of the two. A tie splits the gradient evenly."""
-    return _elementwise(ops.MIN, a, b)
+    return elementwise(ops.MIN, a, b)
 
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
@@ -83,15 +83,14 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     >>> where(x > 0, lambda: x.log(), 0).data
     0.0
     """
-    if getattr(condition, "ndim", 0):
-        return _elementwise(ops.WHERE, condition, if_true, if_false)
+    if not callable(if_true) and not callable(if_false):
+        return elementwise(ops.WHERE, condition, if_true, if_false)
     if active and mode.tracer:
         return mode.tracer.call("where", condition, if_true, if_false)
-    test = bool(condition if isinstance(condition, Value) else to_float(condition))
-    if not callable(if_true) and not callable(if_false):
-        return _elementwise(ops.WHERE, test, if_true, if_false)
-    taken = choose(test, if_true, if_false)
-    return taken if isinstance(taken, Value) else Value(taken)
+    taken = choose(
+        condition if isinstance(condition, Value) else to_float(condition), if_true, if_false
+    )
+    return Value(taken) if is_real(taken) else taken
 
 
 def choose(test: Any, if_true: Any, if_false: Any) -> Any:

@@ -1,7 +1,7 @@
 """What is in force in this thread while gates are made: `no_grad`, tracing, a named group."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn, Protocol
 
@@ -39,6 +39,7 @@ class _Mode(threading.local):
     ieee = False  # local gradients are being built, and those never raise DomainError
     tracer: Tracer | None = None
     scope: Scope | None = None
+    on_grad: Callable[[Any], None] | None = None  # told of each Value whose `grad` is used
 
 
 mode = _Mode()
@@ -73,6 +74,12 @@ class using:
 def refuse_if_tracing(action: str) -> None:
     if active and mode.tracer:
         mode.tracer.refuse(action)
+
+
+def before_using_grad(value: object) -> None:
+    refuse_if_tracing("uses .grad")
+    if mode.on_grad:
+        mode.on_grad(value)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Programs written for micrograd."""
 
 import math
+import types
 
 import pytest
 
@@ -49,14 +50,39 @@ def test_children_without_a_rule_raise_and_leave_gradients_alone():
     assert (x.grad, y.grad) == (0, 0)
 
 
-def test_a_closure_that_is_no_chain_rule_is_refused():
-    a, b, outsider = Value(1), Value(2), Value(3)
+@pytest.mark.parametrize("limit", [0.5, 1e9])
+def test_a_closure_that_is_no_chain_rule_is_refused(limit):
+    a, b = Value(1), Value(2)
     with pytest.raises(ValueError, match="local gradient"):
-        times(a, b, lambda out: setattr(a, "grad", min(out.grad, 0.5)))
-    out = Value(1, (a,))
-    with pytest.raises(ValueError, match="_children"):
-        out._backward = lambda: setattr(outsider, "grad", out.grad)
-    assert (a.grad, outsider.grad) == (0, 0)
+        times(a, b, lambda out: setattr(a, "grad", max(-limit, min(out.grad, limit))))
+    assert a.grad == 0
+
+
+def test_a_closure_may_reach_a_value_that_is_not_among_its_children():
+    holder = types.SimpleNamespace(w=Value(3))
+    holder.w.grad = 1
+    out = Value(6, (Value(2),))
+
+    def backward():
+        holder.w.grad += 2 * out.grad
+
+    out._backward = backward
+    assert holder.w.grad == 1
+    (out * 5).backward()
+    assert holder.w.grad == 11
+
+
+def test_data_set_after_the_closure_voids_it():
+    out = times(Value(1), Value(2))
+    out.data = 5
+    with pytest.raises(RuntimeError, match="once its data is set"):
+        out.backward()
+
+
+def test_a_closure_that_divides_by_zero_does_not_stop_the_forward_pass():
+    a = Value(0)
+    out = times(a, a, lambda out: setattr(a, "grad", out.grad / a.data))
+    assert math.isnan(mg.grad(out, a))
 
 
 def test_compile_and_higher_derivatives_refuse_closures():

@@ -11,6 +11,7 @@ import numpy as np
 from .. import functional
 from ..closures import Unrecorded
 from ..engine import Value, record
+from ..errors import CompileError
 from ..modes import active, mode, no_grad
 from .batch import Batch
 from .layout import Layout
@@ -18,9 +19,9 @@ from .lifting import lift
 from .lowering import Job
 from .program import Program, Workspace
 from .rows import Rows
-from .shapes import dimensions, put_together, take_apart
+from .shapes import dimensions, put_together, size_of, take_apart
 from .shortcut import Shortcut, key_of
-from .trace import Argument, Trace
+from .trace import UNRECORDED, Argument, Trace
 from .tracing import call_with, trace_function
 from .watching import Watch
 
@@ -52,6 +53,13 @@ class Plan:
             self.programs[job] = Program(self.trace, self.layout, self.products, job)
         return self.programs[job]
 
+    def eager_is_quicker(self, rows: int) -> bool:
+        """Each output is a gate with an edge to every leaf; an eager graph shares those edges."""
+        leaves = len(self.trace.leaves) + sum(
+            size_of(a.shape) for a in self.trace.arguments if a.has_values
+        )
+        return len(self.trace.outputs) * leaves > 4 * rows * (leaves + 10 * len(self.trace.gates))
+
     def gradient_program(self) -> Program:
         return self.program(_GRADIENT_JOBS[self.care])
 
@@ -79,6 +87,15 @@ class Compiled:
 
     def __reduce__(self) -> Any:
         return Compiled, (self.function,)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> "Compiled":
+        """As a decorator on a method, it gives each instance a compiled method of its own."""
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self._name, Compiled(self.function.__get__(instance)))
 
     def __repr__(self) -> str:
         return f"mg.compile({self.function!r})"
@@ -155,11 +172,13 @@ class Compiled:
 
     def _mean(self, plan: Plan, rows: Rows) -> Any:
         try:
+            if mode.recording and plan.eager_is_quicker(rows.count):
+                return eager_mean(self.function, rows)
             if mode.recording:
                 gates = self._gates(plan, rows)
             else:
                 totals = _sums(plan.program(Job()), rows, 0)[0][plan.layout.size : -1]
-                gates = [record(Unrecorded.OP, x / rows.count, (), (), ()) for x in totals.tolist()]
+                gates = [_unrecorded(x / rows.count) for x in totals.tolist()]
             return put_together(plan.trace.result, iter(gates))
         except _Alarm:
             pass
@@ -180,6 +199,8 @@ class Compiled:
             else:
                 gate, found = self._gate(plan, rows, number)
                 gates.append(gate)
+            if output >= 0 and plan.trace.gates[output].op is UNRECORDED:
+                gates[-1] = _unrecorded(gates[-1].data)
         return gates
 
     def _gate(self, plan: Plan, rows: Rows, output: int) -> tuple[Value, Any]:
@@ -199,12 +220,16 @@ class Compiled:
         return Batch(_NAMES[rows.batch], data, plan.layout, found, given), found
 
 
+def _unrecorded(data: float) -> Value:
+    return record(Unrecorded.OP, data, (), (), ())
+
+
 def _eager_row(function: Callable[..., Any], rows: Rows, row: int) -> tuple[Any, list[Any]]:
     """The plain function's result on one row, taken apart. An error names the row."""
     try:
         result = call_with(function, rows.arguments, rows.sample(row))
-    except (ArithmeticError, ValueError, IndexError) as error:
-        if rows.batch and len(error.args) == 1:
+    except Exception as error:
+        if rows.batch and not isinstance(error, (KeyError, CompileError)):
             error.args = (f"{error} (in row {row})",)
             vars(error)["row"] = row
         raise

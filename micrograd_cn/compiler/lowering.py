@@ -111,7 +111,8 @@ class Lowering:
         self.matrices: dict[Product, _Matrix] = {}
         self.columns: dict[int, list[Node]] = {}
         self.lookups: dict[tuple[int, ...], Node] = {}
-        self.cuts = False  # whether any gate can cut a branch off
+        # Whether a branch can be cut off. The other outputs are, while one is differentiated.
+        self.cuts = len(set(trace.outputs) - trace.fixed) > 1
 
         widths: dict[object, int] = {k: size_of(a.shape) for k, a in enumerate(trace.arguments)}
         if job.gradient:
@@ -261,6 +262,7 @@ class Lowering:
         if op == "input":
             self._store(upstream, ("grad", args[0]), args[1])
         elif self._is_lookup(gate):
+            self.cuts = True
             if args[1:] not in self.lookups:
                 self.lookups[args[1:]] = m.at(self._send_totals(args[1:]), BEFORE)
             operands = [self.value(args[0]), self.lookups[args[1:]], upstream]

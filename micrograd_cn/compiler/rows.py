@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..engine import Value
+from ..errors import CompileError
 from ..modes import mode
-from .shapes import row_dimensions, take_apart
+from ..parameters import Parameter
+from .shapes import as_array, row_dimensions, take_apart
 from .trace import Argument
+from .watching import is_library
 
 
 class Rows:
@@ -38,6 +41,13 @@ class Rows:
         if not places:
             return flat
         self.values.append((position, places, [flat[k] for k in places]))
+        for kind in {type(flat[k]) for k in places} - {Value, Parameter}:
+            own = [name for name in vars(kind) if callable(getattr(Value, name, None))]
+            if not is_library(kind.__module__) and set(own) - {"__init__", "__repr__"}:
+                raise CompileError(
+                    f"cannot compile a function that is given a {kind.__name__}, which has "
+                    "operations of its own: let the function close over it"
+                )
         if mode.tracer:  # one compiled function inside another: only the shapes matter
             return [0.0] * len(flat)
         return [item._data if isinstance(item, Value) else item for item in flat]
@@ -56,8 +66,10 @@ class Rows:
     def _read_batch(self, position: int) -> Any:
         given = self.given[position]
         try:
-            table = np.asarray(given)
+            table = as_array(given)
         except ValueError:
+            if hasattr(given, "__array__"):
+                raise
             raise ValueError(f"the rows of argument {position + 1} differ in length") from None
         if not table.ndim:
             raise TypeError(

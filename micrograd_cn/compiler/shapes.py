@@ -9,10 +9,16 @@ import numpy as np
 from ..engine import Value
 from ..maths import is_real
 
-# None for one number; (np.ndarray, dimensions); or (list or tuple, the shape of each item).
+# None for one number; (np.ndarray, dimensions); or (list or a tuple type, each item's shape).
 Shape = Any
 
 DEEPEST = 32
+
+
+def as_array(thing: Any) -> Any:
+    if hasattr(thing, "filled") and np.any(thing.mask):
+        raise ValueError("the array has masked entries: fill them in, or drop their rows")
+    return np.asarray(thing)
 
 
 def take_apart(thing: Any, flat: list[Any], depth: int = 0) -> Shape:
@@ -28,10 +34,12 @@ def take_apart(thing: Any, flat: list[Any], depth: int = 0) -> Shape:
     if depth > DEEPEST:
         raise ValueError(f"lists are nested more than {DEEPEST} deep")
     if isinstance(thing, (list, tuple)):
-        kind = list if isinstance(thing, list) else tuple
+        kind = (
+            type(thing) if hasattr(thing, "_fields") else list if isinstance(thing, list) else tuple
+        )
         return kind, tuple([take_apart(item, flat, depth + 1) for item in thing])
     if hasattr(thing, "__array__"):
-        array = np.asarray(thing)
+        array = as_array(thing)
         if array.dtype.kind in "fiub":
             flat += array.ravel().tolist()
         elif any(take_apart(item, flat, depth + 1) for item in array.ravel().tolist()):
@@ -43,14 +51,15 @@ def take_apart(thing: Any, flat: list[Any], depth: int = 0) -> Shape:
     )
 
 
-def put_together(shape: Shape, flat: Iterator[Any]) -> Any:
+def put_together(shape: Shape, flat: Iterator[Any], array_type: Any = np.ndarray) -> Any:
     """The inverse of `take_apart`."""
     if shape is None:
         return next(flat)
     kind, inner = shape
     if kind is np.ndarray:
-        return np.fromiter(flat, object, math.prod(inner)).reshape(inner)
-    return kind([put_together(item, flat) for item in inner])
+        return np.fromiter(flat, object, math.prod(inner)).reshape(inner).view(array_type)
+    items = [put_together(item, flat, array_type) for item in inner]
+    return kind(items) if kind in (list, tuple) else kind(*items)
 
 
 def size_of(shape: Shape) -> int:

@@ -19,8 +19,9 @@ LESS = _flat("<", lambda m, a, b: a < b)
 LESS_EQUAL = _flat("<=", lambda m, a, b: a <= b)
 IS_WHOLE = _flat("is whole", lambda m, x: m.equal(m.floor(x), x))
 DETACH = _flat("detach", lambda m, x: x)
+UNRECORDED = _flat("no_grad", DETACH.value)
 PEAK = _flat("peak", lambda m, *xs: m.peak(xs))
-FLAT = {LESS, LESS_EQUAL, IS_WHOLE, DETACH, PEAK}
+FLAT = {LESS, LESS_EQUAL, IS_WHOLE, DETACH, UNRECORDED, PEAK}
 
 TAKE = Op(
     "take",

@@ -13,10 +13,12 @@ import numpy as np
 from .. import ops
 from ..engine import Value
 from ..errors import CompileError
+from ..functional import elementwise
 from ..gates import Primitive
 from ..maths import to_float
 from ..modes import mode, using
 from ..ops import Op
+from . import randomness
 from . import trace as extra
 from .shapes import put_together, size_of, take_apart
 from .trace import Argument, Gate, Trace
@@ -32,6 +34,8 @@ _CURES = {
     "indexes or counts with data": f"{_BRANCH}; close over a fixed count instead of passing it",
     "turns a Value into a float": "use mg.exp, mg.log and so on, which take numbers and Values",
     "assigns a _backward closure": "define the operation with mg.primitive",
+    "uses & or | on numbers": "they join comparisons only, as in (x > 0) & (y > 0)",
+    "adds two comparisons": "Python would count them and NumPy would not: use |, or 1.0 * (x > 0)",
     "takes a gradient": "second derivatives need the plain function",
     "draws a random number": "draw it outside and pass it in as an argument",
     "gives different gates each time it runs": (
@@ -85,15 +89,29 @@ class Traced(Value):
     __hash__ = __index__ = __int__ = _refusing("indexes or counts with data")
 
     def __and__(self, other: Any) -> Value:
-        return self.min(other)
+        return self.tracer.logic(ops.MIN, self, other)
 
     def __or__(self, other: Any) -> Value:
-        return self.max(other)
+        return self.tracer.logic(ops.MAX, self, other)
 
     __rand__, __ror__ = __and__, __or__
 
     def __repr__(self) -> str:
         return "Value(being traced)"
+
+
+def _comparing(ufunc: Any) -> Any:
+    return lambda self, other: ufunc(self, other, dtype=object)
+
+
+class _TracedArray(np.ndarray[Any, Any]):
+    """An array whose comparisons stay symbols, where NumPy would ask each for True or False."""
+
+    __lt__, __le__ = _comparing(np.less), _comparing(np.less_equal)
+    __gt__, __ge__ = _comparing(np.greater), _comparing(np.greater_equal)
+
+    def __array_wrap__(self, array: Any, *details: Any) -> Any:
+        return array.view(_TracedArray) if array.ndim else array.item()
 
 
 class Tracer:
@@ -105,6 +123,7 @@ class Tracer:
         self.values: dict[Value, int] = {}
         self.guard: int | None = None  # the condition under which the current `where` branch runs
         self.checking = True
+        self.truths: set[int] = set()  # the gates that are eagerly True or False
         self.error: CompileError | None = None
         self.places: list[str] | None = [] if places else None
 
@@ -152,11 +171,13 @@ class Tracer:
     def apply(self, op: Op, operands: Sequence[Any]) -> Traced:
         if isinstance(op, Primitive):
             gate = self._primitive(op, operands)
+        elif op is ops.ADD and self.truths and self._are_truths(operands):
+            self.refuse("adds two comparisons")
         else:
             gate = self._add(op, *map(self._gate_of, operands))
             if op.partial:
                 self._check(gate)
-        return Traced(self, gate if mode.recording else self._add(extra.DETACH, gate))
+        return Traced(self, gate if mode.recording else self._add(extra.UNRECORDED, gate))
 
     def _primitive(self, op: Primitive, operands: Sequence[Any]) -> int:
         inputs = [self._gate_of(x) for x in operands]
@@ -181,7 +202,22 @@ class Tracer:
         if symbol == "==":
             self.refuse("uses == on a Value")
         op = extra.LESS_EQUAL if "=" in symbol else extra.LESS
-        return self.apply(op, (a, b) if "<" in symbol else (b, a))
+        return self._truth(self.apply(op, (a, b) if "<" in symbol else (b, a)))
+
+    def _truth(self, condition: Traced) -> Traced:
+        self.truths.add(condition.gate)
+        return condition
+
+    def _are_truths(self, operands: Sequence[Any]) -> bool:
+        return all(
+            x.gate in self.truths if type(x) is Traced else isinstance(x, (bool, np.bool_))
+            for x in operands
+        )
+
+    def logic(self, op: Op, a: Any, b: Any) -> Traced:
+        if not self._are_truths((a, b)):
+            self.refuse("uses & or | on numbers")
+        return self._truth(self.apply(op, (a, b)))
 
     def call(self, name: str, *args: Any) -> Any:
         return getattr(self, f"_{name.lower()}")(*args)
@@ -216,13 +252,16 @@ class Tracer:
                 finally:
                     self.guard = outer
             results.append(branch)
-        return self.apply(ops.WHERE, (condition, *results))
+        with using("recording", True):  # eagerly, it is the branch itself that comes back
+            return elementwise(ops.WHERE, condition, *results)
 
     def _require(self, holds: Any) -> None:
         self._check(self.apply(ops.WHERE, (holds, 0.0, math.nan)).gate)
 
     def _index(self, index: Any, lowest: int, count: int) -> Any:
-        self._require(self.apply(extra.IS_WHOLE, (index,)) & (index >= lowest) & (index < count))
+        self._require(
+            self._truth(self.apply(extra.IS_WHOLE, (index,))) & (index >= lowest) & (index < count)
+        )
         index = self._detach(index)
         return index + count * (index < 0) if lowest < 0 else index
 
@@ -233,7 +272,9 @@ class Tracer:
         if len(shapes) != 1:
             self.refuse("takes from items of different shapes, or from none")
         columns = zip(*rows, strict=True)
-        return put_together(shapes.pop(), (self.apply(extra.TAKE, (index, *c)) for c in columns))
+        with using("recording", True):  # eagerly, it is the item itself that comes back
+            taken = [self.apply(extra.TAKE, (index, *column)) for column in columns]
+        return put_together(shapes.pop(), iter(taken), _TracedArray)
 
     def run(self, function: Callable[..., Any]) -> Trace:
         trace = self.trace
@@ -243,7 +284,9 @@ class Tracer:
             trace.varying.update(gates)
             if not argument.has_values:
                 trace.fixed.update(gates)
-            given.append(put_together(argument.shape, (Traced(self, gate) for gate in gates)))
+            given.append(
+                put_together(argument.shape, (Traced(self, gate) for gate in gates), _TracedArray)
+            )
         outputs: list[Any] = []
         try:
             with using("tracer", self), using("recording", True), np.errstate(all="ignore"):
@@ -262,17 +305,23 @@ def call_with(function: Callable[..., Any], arguments: Sequence[Argument], given
     return function(*given[: len(given) - len(named)], **named)
 
 
-def _place_of_draw(function: Callable[..., Any], arguments: Any, watch: Watch) -> str:
-    """Run the function line by line until a random generator moves."""
-    before = watch.random_states()
-    places = [""]
+def _place_of_draw(function: Callable[..., Any], arguments: Any, watch: Watch) -> str | None:
+    """Run the function line by line. Where does it first draw a random number, if anywhere?"""
+    before = randomness.states(watch.generators)
+    places, drawn = [""], False
 
     def on_line(frame: FrameType, event: str, arg: object) -> Any:
-        if is_library(frame.f_globals.get("__name__")) or watch.random_states() != before:
+        nonlocal drawn
+        module = frame.f_globals.get("__name__")
+        drawn = drawn or module == "random"  # NumPy's new generators get their seeds there too
+        if drawn or is_library(module):
             return None
-        places.append(_place([(frame, frame.f_lineno)]))
-        if event == "return":
+        if randomness.states(watch.generators) != before:
+            drawn = True
+        elif event == "return":
             places.append(_place(traceback.walk_stack(frame.f_back)))
+        else:
+            places.append(_place([(frame, frame.f_lineno)]))
         return on_line
 
     previous = sys.gettrace()
@@ -281,7 +330,7 @@ def _place_of_draw(function: Callable[..., Any], arguments: Any, watch: Watch) -
         Tracer(arguments).run(function)
     finally:
         sys.settrace(previous)
-    return places[-1]
+    return places[-1] if drawn else None
 
 
 def _place_of_difference(function: Callable[..., Any], arguments: Any) -> str:
@@ -305,14 +354,13 @@ def trace_function(
     else:
         # A second run shows up what cannot be intercepted. The first may have set things up.
         for _ in range(2):
-            states = watch.random_states()
-            again = Tracer(arguments).run(function)
-            drew = watch.random_states() != states
-            if again == trace and not drew:
+            states = randomness.states(watch.generators)
+            trace, first = Tracer(arguments).run(function), trace
+            suspect = watch.makes_generators or randomness.states(watch.generators) != states
+            if suspect and (drawn := _place_of_draw(function, arguments, watch)) is not None:
+                raise _refusal("draws a random number", drawn)
+            if trace == first:
                 return trace, watch if watch.unchanged() else Watch(function)
-            trace = again
-        if drew:
-            raise _refusal("draws a random number", _place_of_draw(function, arguments, watch))
         place = _place_of_difference(function, arguments)
         raise _refusal("gives different gates each time it runs", place)
     eagerly()  # a plain mistake raises here, as it would without the compiler

@@ -140,10 +140,10 @@ def inputs_of(model: Any, X: Any) -> NDArray[Any]:
     if known and columns and known != columns and not set(known).isdisjoint(columns):
         raise ValueError(f"the model was trained on the columns {known}, but X has {columns}")
     # A user's own __call__ may take other inputs than its first layer does.
-    ours = type(model).__call__.__module__.startswith(__package__)
+    ours = getattr(type(model).__call__, "__module__", "").startswith(__package__)
     return read_inputs(X, model.nin if ours else None)
 
 
 def column_names(X: Any) -> list[str] | None:
-    names = list(getattr(X, "columns", ()))
+    names = list(X.axes[-1]) if hasattr(X, "iloc") else None  # a series may be one named row
     return names if names and all(isinstance(name, str) for name in names) else None

@@ -34,6 +34,7 @@ class Module:
     # What `fit` has seen: the class label of each output, and a data frame's column names.
     classes: list[Any] | None = None
     input_names: list[str] | None = None
+    cutoff: float | None = None  # a single output above this means the second class
 
     def parameters(self) -> list[Value]:
         """The Values among its attributes, and those of the modules and lists among them."""
@@ -73,7 +74,7 @@ class Module:
         return predict(self, X)
 
     def classify(self, X: Any) -> NDArray[Any]:
-        """Each row's class: its largest output's, or by the sign of a single one (σ: above ½)."""
+        """Each row's class: that of its largest output, or by a single output's `cutoff`."""
         from .prediction import classify
 
         return classify(self, X)
@@ -90,3 +91,5 @@ class Module:
 
 class Part(edits.Noted, Module):
     """A built-in module. It notes its edits, so what is known about it need not be checked."""
+
+    _structure = frozenset(("layers", "neurons", "w", "b", "threshold", "activation"))

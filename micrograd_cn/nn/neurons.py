@@ -158,7 +158,7 @@ class Neuron(Unit):
         return record(ops.DOT, data, operands, operands, local_grads)
 
     def parameters(self) -> list[Value]:
-        return [*self.w, self.b]
+        return [x for x in (*self.w, self.b) if isinstance(x, Value)]
 
     def __repr__(self) -> str:
         name = getattr(self.activation, "__name__", self.activation) or "linear"

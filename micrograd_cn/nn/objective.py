@@ -7,7 +7,7 @@ from .. import functional as F
 from ..engine import Value, topological_order
 from . import losses
 from .losses import listed
-from .targets import BY_CLASS, BY_PROBABILITY
+from .targets import BY_CLASS, BY_PROBABILITY, cutoff_for
 
 _TAKES_LOGITS = (losses.cross_entropy, losses.binary_cross_entropy_with_logits)
 _NO_PROBABILITY = ("dot", "relu", "leaky_relu", "tanh", "softplus")
@@ -25,9 +25,8 @@ def _accuracy(loss: Any, outputs: list[Any], target: Any) -> Any:
             chosen = F.where(score > best, number, chosen)
             best = F.where(score > best, score, best)
         return F.where(abs(chosen - target) < 0.5, 1.0, 0.0)
-    threshold = 0.5 if loss is losses.binary_cross_entropy else 0.0
     pairs = zip(outputs, listed(target), strict=True)
-    return F.mean([F.where(y > threshold, t > 0.5, t <= 0.5) for y, t in pairs])
+    return F.mean([F.where(y > cutoff_for(loss), t > 0.5, t <= 0.5) for y, t in pairs])
 
 
 def objective(model: Any, loss: Any) -> Callable[[Any, Any], tuple[Any, Any]]:

@@ -49,13 +49,19 @@ def predict(model: Any, X: Any) -> NDArray[Any]:
     )
 
 
+def cutoff_of(model: Any, row: Any) -> float:
+    """What training left in `cutoff`; failing that, ½ for a sigmoid or a step, and else 0."""
+    if (cutoff := getattr(model, "cutoff", None)) is not None:
+        return float(cutoff)
+    [output] = listed(model(row.astype(float)))
+    return 0.5 if getattr(output, "op", "") in ("sigmoid", "step") else 0.0
+
+
 def classify(model: Any, X: Any) -> NDArray[Any]:
     table = inputs_of(model, X)
     outputs = predict(model, table)
     if outputs.shape[1] > 1:
         chosen = outputs.argmax(axis=1)
     else:
-        [first] = listed(model(table[0].astype(float)))
-        threshold = 0.5 if getattr(first, "op", "") in ("sigmoid", "step") else 0.0
-        chosen = (outputs[:, 0] > threshold).astype(int)
+        chosen = (outputs[:, 0] > cutoff_of(model, table[0])).astype(int)
     return chosen if model.classes is None else np.array(model.classes)[chosen]

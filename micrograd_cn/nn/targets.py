@@ -15,6 +15,10 @@ BY_CLASS = (losses.cross_entropy, losses.multiclass_hinge)
 BY_PROBABILITY = (losses.binary_cross_entropy, losses.binary_cross_entropy_with_logits)
 
 
+def cutoff_for(binary_loss: Any) -> float:
+    return 0.5 if binary_loss is losses.binary_cross_entropy else 0.0
+
+
 def read_loss(loss: str | Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return loss if callable(loss) else losses.LOSSES[look_up(loss, losses.LOSSES, "loss")]
 
@@ -59,6 +63,16 @@ class Targets:
             self._read_binary([0.0, 1.0], lambda t: (t < 0) | (t > 1), "between 0 and 1", classes)
         elif loss is losses.hinge:
             self._read_binary([-1.0, 1.0], lambda t: abs(t * 1.0) != 1, "+1 or -1", classes)
+        self.cutoff = self._cutoff(loss) if outputs == 1 else None
+
+    def _cutoff(self, loss: Any) -> float | None:
+        """Where a single output passes from one class to the other, if there are two."""
+        if loss in (*BY_PROBABILITY, losses.hinge):
+            return cutoff_for(loss)
+        if self.classes:
+            return 0.5
+        labels = self._labels(2)
+        return (labels[0] + labels[1]) / 2 if len(labels) == 2 else None
 
     def __len__(self) -> int:
         return len(self.table)

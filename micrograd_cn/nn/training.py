@@ -13,6 +13,7 @@ from .batches import Batches
 from .data import column_names, inputs_of
 from .history import History
 from .losses import listed
+from .module import Module
 from .neurons import whole_size
 from .objective import has_accuracy, objective, refuse_no_gradient, refuse_wrong_outputs
 from .optimisers import Adam
@@ -68,10 +69,6 @@ def fit(
         if len(targets) != len(inputs):
             raise ValueError(f"X has {len(inputs)} rows, but y has {len(targets)}")
         refuse_no_gradient(loss(output, (targets[:1] * 1.0)[0]), parameters)
-    for name, found in (("classes", targets.classes), ("input_names", column_names(X))):
-        old = getattr(model, name, found)
-        if found and isinstance(old, list | None) and old != found:
-            setattr(model, name, found)
 
     history = History()
     trainer = Trainer(objective(model, loss), inputs, targets, optimizer, parameters)
@@ -83,9 +80,17 @@ def fit(
             if compiled:
                 raise
             say_why_eager(error)
+    names = column_names(X) if hasattr(X, "columns") else None
+    learnt = {"classes": targets.classes, "cutoff": targets.cutoff, "input_names": names}
+    for name, found in learnt.items():
+        # A Module subclass may use these names for something of its own.
+        if found is not None and isinstance(getattr(model, name, ""), type(found) | None):
+            setattr(model, name, found)
     with _progress(epochs * batches.steps, history, progress) as tick, using("recording", True):
         _train(trainer, batches, epochs, history, tick)
     optimizer.zero_grad()
+    if isinstance(model, Module):
+        model.zero_grad()
     if not has_accuracy(loss):
         history.accuracy, history.val_accuracy = [], []
     return history

@@ -1,5 +1,6 @@
 """Compiled results against the eager engine's."""
 
+import collections
 import copy
 import math
 import pickle
@@ -212,3 +213,50 @@ def test_vector_functions_are_good_to_a_few_units_in_the_last_place(function, or
 def test_infinities_and_nan_come_through(function):
     xs = [math.inf, -math.inf, math.nan, -1e308]
     np.testing.assert_array_equal(mg.compile(function).map(xs), [function(x) for x in xs])
+
+
+def test_other_outputs_and_items_not_taken_are_cut_off():
+    w, v = Value(0), Value(4)
+    first, _ = mg.compile(lambda x: (w * x + v, w.sqrt()))(3)
+    assert mg.grad(first, [w, v]) == [3, 1]
+    assert mg.grad(mg.compile(lambda i: mg.take([w.sqrt(), v.sqrt()], i))(1), [w, v]) == [0, 0.25]
+
+
+def picks_without_recording(x):
+    with mg.no_grad():
+        item = mg.take(B, 1 * (x[0] > 0))
+        branch = mg.where(x[1] > 0, lambda: B[2], lambda: B[3] * 2)
+    return item * branch * B[4]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: mg.where((W @ x > 0) & (x <= 1), x * B, 0).sum(),
+        lambda x: mg.where(x[0] > 0, x * B, B).sum(),
+        lambda x: np.std(x * B) + np.mean(x),
+        picks_without_recording,
+    ],
+)
+def test_array_idioms_and_no_grad(function):
+    assert_agrees(function, PARAMETERS, normal(9, 6))
+
+
+def test_methods_and_named_tuples():
+    point = collections.namedtuple("Point", "x y")
+
+    class Scaler:
+        def __init__(self, k):
+            self.k = Value(k)
+
+        @mg.compile
+        def scale(self, p):
+            return point(p.y * self.k, p.x)
+
+    assert [Scaler(k).scale(point(1, 5)).x.data for k in (2, 3)] == [10, 15]
+
+
+def test_many_outputs_share_their_edges():
+    model = nn.MLP(50, [400], seed=0)
+    total = mg.sum(mg.compile(model)(np.ones(50)))
+    assert len(mg.trace(total)[1]) < 2 * len(model.parameters())

@@ -31,7 +31,9 @@ CANNOT = [
     (lambda x: x * w * (random.random() < 2), "random"),
     (lambda x: x * w * (np.random.rand() < 2), "random"),
     (lambda x: x * w * (generator.random() < 2), "random"),
-    (lambda x: x * w * np.random.default_rng().random(), "different gates"),
+    (lambda x: x * w * (np.random.default_rng().random() < 2), "random"),
+    (lambda x: w * (x & 1), "comparisons only"),
+    (lambda x: w * ((x > 0) + (x > 1)), "adds two comparisons"),
     (lambda x: x * w * next(counter), "different gates"),
     (lambda x: mg.grad(w * x, w, create_graph=True), "second derivatives"),
 ]
@@ -77,8 +79,18 @@ def test_a_result_under_no_grad_refuses_backward():
     with mg.no_grad():
         y = mg.compile(lambda x: w * x).mean([1, 2])
     assert y.data == 3
-    with pytest.raises(RuntimeError, match="no_grad"):
-        y.backward()
+    for result in (y, mg.compile(mg.no_grad()(lambda x: w * x))(1.0)):
+        with pytest.raises(RuntimeError, match="no_grad"):
+            result.backward()
+
+
+def test_an_argument_with_operators_of_its_own_is_refused():
+    class Doubling(Value):
+        def __mul__(self, other):
+            return super().__mul__(2 * other)
+
+    with pytest.raises(mg.CompileError, match="Doubling"):
+        mg.compile(lambda a: a * 3)(Doubling(1))
 
 
 @pytest.mark.parametrize(
@@ -110,6 +122,7 @@ def test_an_error_on_data_is_the_eager_one_with_the_row(function, error, words, 
         (([1, 2], 3), TypeError, "argument 2"),
         ((np.array(["a"]), [1]), TypeError, "str"),
         ((np.array([1j]), [1]), TypeError, "complex"),
+        ((np.ma.masked_equal([[1, 2]], 2), [1]), ValueError, "masked"),
         (([[1, 2, 3]], [1]), ValueError, "2 inputs.*3"),
     ],
 )

@@ -45,6 +45,10 @@ own, attributes, bound = Own(), Attributes(k=3.0), functools.partial(lambda c, x
 w.mask = 1.0
 gated = mg.gate("g")(reads_global)
 primitive = mg.primitive("p", reads_global, lambda x: k)
+class Child(Own): pass
+child, ufunc, frame = Child(), np.frompyfunc(reads_global, 1, 1), pd.DataFrame({"a": [1], "b": [2]})
+from sklearn.preprocessing import StandardScaler
+scaler = StandardScaler().fit([[1.0], [2.0]])
 nested = mg.compile(reads_global)
 """
 
@@ -77,6 +81,15 @@ CASES = [
     ("w * x[0] * module.k", "module.k = 4.0"),
     ("w * x[0] * attributes.k", "attributes['k'] = 4.0"),
     ("w * x[0] * w.mask", "w.mask = 0.0"),
+    ("w * x[0] * getattr(w, 'scale', 1)", "w.scale = 2"),
+    ("sum(x[0] * p * hasattr(p, 'on') for p in model.parameters())", "neuron.w[0].on = True"),
+    ("w * x[0] * len(w.label)", "w.named('w')"),
+    ("w * x[0] * frame['a'].iloc[0]", "frame.columns = ['b', 'a']"),
+    ("w * x[0] / len(items) / array.shape[0]", "items.append(1)"),
+    ("w * ufunc(x)[0]", "k = 4.0"),
+    ("w * x[0] * scaler.mean_[0]", "scaler.fit([[5.0]])"),
+    ("child(x)", "Child.k = 4.0"),
+    ("child(x)", "child.__class__ = type('Other', (Own,), {'k': 4.0})"),
     ("own(x)", "Own.k = 4.0"),
     ("own(x)", "own.k = 4.0"),
     ("own(x)", "own.w = Value(5)"),
@@ -115,11 +128,15 @@ def test_a_change_is_seen_by_the_next_call(body, change):
 
 def test_what_the_function_does_not_read_causes_no_new_trace():
     names = notebook()
-    exec("runs = []\ndef f(x):\n    runs.append(1)\n    return own(x) + model(x) * cfg.k", names)
+    exec(
+        "runs = []\ndef f(x): runs.append(1); return own(x) + model(x) * cfg.k / len(W)",
+        names,
+    )
     loss = mg.compile(names["f"])
     loss.mean(X)
     traced = len(names["runs"])
     exec("k = 9; own.steps += 1; own.w.data = 1; nn.MLP(2, [2]); model.zero_grad()", names)
+    exec("cfg.lr = 1; cfg.k = float('3'); model.history = [1]; W[0] = w", names)
     loss.mean(X)
     loss.mean(X[:1])
     assert len(names["runs"]) == traced
@@ -135,3 +152,23 @@ def test_parameters_made_on_the_first_call_get_their_gradient():
 
     mg.compile(function).mean([1, 3]).backward()
     assert made[0].grad == 6
+
+
+def test_methods_patched_into_our_classes_are_watched(monkeypatch):
+    model = nn.MLP.from_weights([[[1, 1]]])
+    monkeypatch.setattr(Value, "act", lambda self: self * 2, raising=False)
+    loss = mg.compile(lambda x: model(x).act())
+    assert loss([1, 2]).data == 6
+    monkeypatch.setattr(Value, "act", lambda self: self * 3)
+    assert loss([1, 2]).data == 9
+    monkeypatch.setattr(nn.Neuron, "__call__", lambda self, x: self.w[0] * x[1])
+    assert loss([1, 2]).data == 6
+
+
+def test_a_weight_replaced_by_its_own_number_gets_no_more_gradient():
+    old = Value(2.0)
+    weights = [old, Value(1.0)]
+    loss = mg.compile(lambda x: mg.dot(weights, x))
+    loss([3, 4])
+    weights[0] = old.data
+    assert mg.grad(loss([3, 4]), old) == 0

@@ -99,9 +99,8 @@ def test_replaced_weights_are_used_and_zeroed():
         y = model([2, 1])
         y.backward()
         assert (y.data, new.grad) == (10, 2)
-        if all(isinstance(p, Value) for p in model.parameters()):
-            model.zero_grad()
-            assert new.grad == 0
+        model.zero_grad()
+        assert new.grad == 0
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])

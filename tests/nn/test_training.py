@@ -106,8 +106,24 @@ def test_labels_come_back_and_keep_their_meaning_in_later_training():
 
 def test_columns_in_another_order_are_refused():
     frame = pd.DataFrame(X, columns=["a", "b"])
-    with pytest.raises(ValueError, match="columns"):
-        run(frame, LABELS)[0].predict(frame[["b", "a"]])
+    for swapped in (frame[["b", "a"]], frame.iloc[0][["b", "a"]]):
+        with pytest.raises(ValueError, match="columns"):
+            run(frame, LABELS)[0].predict(swapped)
+
+
+@pytest.mark.parametrize(
+    ("output", "loss"), [(None, "mse"), (lambda z: 1 / (1 + mg.exp(-z)), "binary_cross_entropy")]
+)
+def test_classify_uses_the_cutoff_that_training_did(output, loss):
+    model = nn.MLP(1, [1], output_activation=output, init="zero")
+    nn.fit(model, [0, 1, 2, 3], [0, 0, 1, 1], loss, epochs=400)
+    assert model.classify([0, 1, 2, 3]).tolist() == [0, 0, 1, 1]
+
+
+def test_a_plain_function_can_be_trained():
+    w = Value(0)
+    nn.fit(lambda x: w * x[0], [1, 2], [3, 6], optimizer=nn.SGD([w], 0.1), compiled=True)
+    assert w.data == pytest.approx(3)
 
 
 def test_a_one_dimensional_x_is_a_column_or_one_row():
@@ -186,6 +202,7 @@ def test_only_the_optimisers_parameters_move():
     nn.fit(model, X, LABELS, optimizer=nn.Adam(model.layers[1].parameters()), compiled=True)
     assert weights(model)[:27] == before[:27]
     assert weights(model)[-1] != before[-1]
+    assert not mg.grads(model.parameters()).any()
 
 
 @pytest.mark.parametrize("compiled", [False, True])
