@@ -30,6 +30,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "sizes": [layers[0].W.shape[1], *(len(layer.b) for layer in layers)],
         "activations": [a[0] if len({*a}) == 1 else a for _, _, a in layers],
         "classes": None if model.classes is None else [*map(_label, model.classes)],
+        "cutoff": None if model.cutoff is None else float(model.cutoff),
         "input_names": model.input_names,
     }
     tensors: dict[str, Any] = {}
@@ -81,7 +82,7 @@ def _description(metadata: dict[str, str]) -> dict[str, Any]:
     if description["version"] > VERSION:
         raise ValueError(
             f"it has format version {description['version']}, and this micrograd-cn reads up to "
-            f"version {VERSION}: upgrade with `pip install -U micrograd-cn`"
+            f"version {VERSION}: upgrade micrograd-cn to load it"
         )
     return description
 
@@ -111,7 +112,9 @@ def _layers(stored: Any, description: dict[str, Any]) -> list[Dense]:
 
 
 def _build(description: dict[str, Any], layers: list[Dense]) -> Any:
-    kind, classes, names = map(description.get, ("model", "classes", "input_names"))
+    fields = ("model", "classes", "cutoff", "input_names")
+    kind, classes, cutoff, names = map(description.get, fields)
+    _require(isinstance(cutoff, int | float | None), "metadata")
     _require(isinstance(classes, list | None) and isinstance(names, list | None), "labels")
     shape = [len(layer.b) for layer in layers]
     W, b, activations = layers[0]
@@ -130,7 +133,7 @@ def _build(description: dict[str, Any], layers: list[Dense]) -> Any:
         _require(kind == "Layer" and len(shape) == 1, "kind and sizes")
         model = Layer(W.shape[1], len(b), init="zero")
         _fill(model.neurons, layers[0])
-    model.classes, model.input_names = classes, names
+    model.classes, model.cutoff, model.input_names = classes, cutoff, names
     return model
 
 

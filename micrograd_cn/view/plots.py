@@ -17,6 +17,7 @@ from ..nn.activations import ACTIVATIONS, Activation, read_activation
 from ..nn.data import as_table, cell, column_names, each, first_where, is_missing, read_inputs
 from ..nn.history import History
 from ..nn.matrices import matrix_backprop
+from ..nn.prediction import cutoff_of
 from ..notation import number
 from .figures import Plot, Target, finish, panels, sample, with_gaps
 from .themes import Theme, theme_named
@@ -87,7 +88,7 @@ def plot_boundary(
 ) -> Plot:
     """The regions that a two-input model gives to each class, under the points of X and y.
 
-    With one output, the border is where it crosses `threshold`; the title says which was taken.
+    With one output, the border is where it crosses `threshold`: by default, as `classify` does.
     """
     language, colours = resolve(lang), theme_named(theme)
     points = read_inputs(X).astype(float)
@@ -102,7 +103,7 @@ def plot_boundary(
     title = say(language, "Decision boundary", "决策边界")
     if outputs.shape[1] == 1:
         if threshold is None:
-            threshold = _threshold(model, points[0], outputs[:, 0], labels)
+            threshold = cutoff_of(model, points[0])
         scores = np.hstack([np.full_like(scores, threshold), scores])
         title += say(language, f": output = {threshold:g}", f"：输出 = {threshold:g}")
 
@@ -147,18 +148,6 @@ def _classes(model: Any, labels: NDArray[Any], count: int) -> list[Any]:
         f"the model tells {model.classes or count} classes apart (at most {_MOST_CLASSES} can be "
         f"drawn), but y has these {len(found)}: {found[:12]}"
     )
-
-
-def _threshold(model: Any, point: Any, outputs: NDArray[Any], labels: NDArray[Any]) -> float:
-    """½ for a probability, midway between labels that were fitted, and 0 for a score or logit."""
-    output = model(point)
-    if getattr(output if isinstance(output, Value) else output[0], "op", "") in ("sigmoid", "step"):
-        return 0.5
-    if labels.dtype.kind not in "fiub":
-        return 0.0
-    # Fitted outputs are nearer to the labels than their mean is. Logits are not.
-    fitted = np.mean((outputs - labels) ** 2) < np.var(labels)
-    return (float(labels.min()) + float(labels.max())) / 2 if fitted else 0.0
 
 
 def plot_activation(

@@ -65,6 +65,13 @@ def test_class_labels_and_column_names_keep_their_types(classes, path):
     assert loaded.input_names == ["长度"]
 
 
+def test_a_trained_model_classifies_as_it_did(path):
+    model, X, y = nn.MLP(1, [1], seed=0), [0, 1, 2, 3], [0, 0, 1, 1]
+    nn.fit(model, X, y, optimizer=nn.SGD(model.parameters(), lr=0.1))
+    nn.save(model, path)
+    assert nn.load(path).classify(X).tolist() == y
+
+
 def test_the_first_format_stays_readable_and_is_what_is_written(path):
     model = nn.load(FIXTURE)
     hidden = [math.tanh(0.1 * 1 + 0.2 * 2 + 0.5), math.tanh(-0.3 * 1 + 0.4 * 2 - 0.5)]
@@ -152,6 +159,7 @@ def test_foreign_files_are_refused_and_no_code_runs(path, tmp_path):
         ({"activations": [["tanh"], {}]}, "damaged"),
         ({"model": "Neuron"}, "damaged"),
         ({"classes": "ab"}, "damaged"),
+        ({"cutoff": "0.5"}, "damaged"),
     ],
 )
 def test_newer_and_damaged_descriptions_are_refused(change, message, path):

@@ -150,7 +150,9 @@ def test_a_compiled_batch_is_one_gate():
     model = nn.MLP(2, [3, 1], activation="tanh", seed=0)
     loss = mg.compile(lambda x, t: nn.mse(model(x), t)).mean([[1, 2], [3, 4]], [0, 1])
     w = model.parameters()[0]
-    assert [path.product for path in mg.explain(loss, w).paths] == [mg.grad(loss, w)]
+    explanation = mg.explain(loss, w)
+    assert [path.product for path in explanation.paths] == [mg.grad(loss, w)]
+    assert explanation.text.count("∂f/∂w₁") == 1
 
 
 def test_no_path_gives_zero_and_a_value_by_itself_gives_one():

@@ -77,15 +77,20 @@ def test_a_history_has_a_panel_for_each_measure_that_it_holds():
 @pytest.mark.parametrize(
     ("weights", "bias", "output", "y", "level"),
     [
-        ([1, 0], 0, None, [0, 0, 1, 1], 0.5),  # fitted to 0 and 1
         ([1, 0], -0.3, None, [-1, -1, 1, 1], 0.3),  # a score
         ([10, 0], -3, None, [0, 0, 1, 1], 0.3),  # a logit
         ([10, 0], -3, "sigmoid", [0, 0, 1, 1], 0.3),
     ],
 )
-def test_one_output_is_cut_where_its_kind_of_training_would_cut_it(weights, bias, output, y, level):
+def test_one_output_is_cut_where_classify_cuts_it(weights, bias, output, y, level):
     model = nn.MLP.from_weights([[weights]], [bias], output_activation=output)
     assert border(plot_boundary(model, CORNERS, y))[:, 0] == pytest.approx(level, abs=1e-3)
+
+
+def test_a_model_fitted_to_0_and_1_is_cut_half_way():
+    model = nn.MLP.from_weights([[[1, 0]]])
+    nn.fit(model, CORNERS, [0, 0, 1, 1], epochs=1)
+    assert border(plot_boundary(model, CORNERS, [0, 0, 1, 1]))[:, 0] == pytest.approx(0.5)
 
 
 def test_the_threshold_can_be_given():

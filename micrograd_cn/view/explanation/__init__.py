@@ -125,6 +125,13 @@ class _Writer:
                 f"The chain rule, summed over {many} paths:",
                 f"链式法则（{many} 条路径，分支处梯度累加）：",
             )
+        if steps == [[(self.y, self.w)]]:  # the rule would say only that ∂y/∂w = ∂y/∂w
+            if rows[0][2] == whole and rows[1:]:
+                rows = [(whole, "=", rows[1][2])]
+            alone = say(
+                self.lang, "One gate, so its local gradient:", "只经过一个门，即其局部梯度："
+            )
+            return [(alone, rows)]
         return [
             (heading, rule),
             (say(self.lang, "With the local gradients:", "代入局部梯度："), rows),
