@@ -88,7 +88,7 @@ SECTIONS = {
         W = mg.array([[0.2, -0.5], [1.5, 1.3], [0.1, 0.25]], label="W")
         x = mg.array([1, 2], label="x")
         s = mg.array(times(W, x), label="得分 s")
-        L = nn.multiclass_hinge(s, 0).named("折页损失") + 0.1 * nn.l2(W).named("R(W)")
+        L = nn.multiclass_hinge(s, 0).named("数据损失") + 0.1 * nn.l2(W).named("R(W)")
         L.named("L").backward()
         mg.draw(L, "hinge.png", lang="zh")
         """,

@@ -5,9 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from . import notation
-
-_MOST_ROWS, _MOST_COLUMNS = 5, 4
+from .notation import elided, short_number
 
 # The two renderers disagree about escapes inside \text{}, so these stand outside it.
 _SPECIAL = {
@@ -86,15 +84,6 @@ def partial(above: str, below: str) -> str:
     return rf"\dfrac{{\partial {above}}}{{\partial {below}}}"
 
 
-def short_number(x: float, decimals: int) -> str:
-    """`notation.number` without the zeros that would pad a long product.
-
-    >>> short_number(-2.5, 4), short_number(100.0, 4)
-    ('-2.5', '100')
-    """
-    return re.sub(r"(\.\d*?[1-9])0+(?!\d)|\.0+(?!\d)", r"\1", notation.number(x, decimals))
-
-
 def number(x: float, decimals: int = 4) -> str:
     r"""
     >>> print(number(3e-7))
@@ -111,16 +100,14 @@ def matrix(rows: Any, decimals: int = 4) -> str:
     \begin{bmatrix} 1 & 2 \\ 3 & 4.5 \end{bmatrix}
     """
 
-    def shown(count: int, most: int) -> list[int | None]:
-        return [*range(count)] if count <= most else [*range(most - 2), None, count - 1]
-
     def entry(i: int | None, j: int | None) -> str:
         if i is None:
             return r"\ddots" if j is None else r"\vdots"
         return r"\cdots" if j is None else number(float(rows[i][j]), decimals)
 
-    columns = shown(len(rows[0]), _MOST_COLUMNS)
-    body = (" & ".join(entry(i, j) for j in columns) for i in shown(len(rows), _MOST_ROWS))
+    columns = elided(range(len(rows[0])), most=4, first=2)
+    shown = elided(range(len(rows)), most=5, first=3)
+    body = (" & ".join(entry(i, j) for j in columns) for i in shown)
     return r"\begin{bmatrix} " + r" \\ ".join(body) + r" \end{bmatrix}"
 
 

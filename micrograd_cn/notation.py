@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
@@ -22,6 +24,20 @@ def number(x: float, decimals: int = 2) -> str:
     return f"{mantissa}e{int(exponent)}"
 
 
+def short_number(x: float, decimals: int) -> str:
+    """`number` without the zeros that would pad a long product.
+
+    >>> short_number(-2.5, 4), short_number(100.0, 4)
+    ('-2.5', '100')
+    """
+    return re.sub(r"(\.\d*?[1-9])0+(?!\d)|\.0+(?!\d)", r"\1", number(x, decimals))
+
+
+def signed(text: str) -> str:
+    """A printed number, with a real minus sign."""
+    return text.replace("-", "−")
+
+
 def subscripted(label: str) -> str:
     """A name that ends in digits, with those lowered. Any other label is left as typed.
 
@@ -30,3 +46,41 @@ def subscripted(label: str) -> str:
     """
     match = re.fullmatch(r"([^\W\d_]+)([0-9]+)", label)
     return match[1] + match[2].translate(_SUBSCRIPTS) if match else label
+
+
+def index(position: Iterable[int]) -> str:
+    """
+    >>> index((1, 0))
+    '[1,0]'
+    """
+    return f"[{','.join(map(str, position))}]"
+
+
+def stem(label: str) -> str:
+    """What the labels of one family share.
+
+    >>> stem("w12"), stem("W[0,1]")
+    ('w', 'W')
+    """
+    return re.split(r"[\d\[]", label, maxsplit=1)[0]
+
+
+def counting_order(label: str) -> str:
+    """A key by which w2 sorts before w10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), label)
+
+
+def needs_brackets(label: str) -> bool:
+    """Whether a label, such as "x1*w1 + b", would fall apart inside a product or under a ∂."""
+    return bool(re.search(r"[-+−*/·×÷^\s]", label))
+
+
+def elided(
+    items: Sequence[Any], most: int, first: int, last: int = 1, gap: Any = None
+) -> list[Any]:
+    """All the items; or, of more than `most`, the first and last few with `gap` between them.
+
+    >>> elided(range(9), most=5, first=2)
+    [0, 1, None, 8]
+    """
+    return [*items] if len(items) <= most else [*items[:first], gap, *items[-last:]]

@@ -8,8 +8,7 @@ import sympy
 
 import micrograd_cn as mg
 from micrograd_cn import latex, nn
-from tests.browser import browser, page  # noqa: F401
-from tests.view.replaying.test_jupyter import lab  # noqa: F401
+from tests.browser import browser, lab, page  # noqa: F401
 
 AWKWARD = [
     *["P(a|b) > {c}", "<w>", "a\\", "a:b", "&lt;", "</script><b>", "权重1", "$5", "100%", "#1"],
@@ -70,12 +69,10 @@ def test_every_output_renders_in_jupyterlabs_mathjax(page, lab, tmp_path):  # no
     formulas += [r"$a^2^2$", r"$\unknown$"]  # these two must fail, to show that failures are seen
 
     shown = [nbformat.v4.new_output("display_data", {"text/latex": x}) for x in formulas]
-    notebook = nbformat.read(tmp_path / "n.ipynb", 4)
-    notebook.cells = [nbformat.v4.new_code_cell("", outputs=shown[i::2]) for i in range(2)]
-    nbformat.write(notebook, tmp_path / "n.ipynb")
+    cells = [nbformat.v4.new_code_cell("", outputs=shown[i::2]) for i in range(2)]
     page.set_default_timeout(90_000)
     page.set_viewport_size({"width": 1200, "height": 16_000})
-    page.goto(lab)
+    page.goto(lab(cells))
     typeset = "document.querySelectorAll('.jp-RenderedLatex > mjx-container').length"
     page.wait_for_function(f"{typeset} === {len(formulas)}")
     assert page.locator("mjx-math mjx-merror").count() == 1

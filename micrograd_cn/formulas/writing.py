@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ..engine import Value
+from ..notation import elided
 
 
 def written(gate: Value, name_of: Callable[[Value], str]) -> str:
@@ -18,7 +19,7 @@ def written(gate: Value, name_of: Callable[[Value], str]) -> str:
         return f"({text})" if bracketed and (text[:1] == "-" or " " in text) else text
 
     def listed(count: int, term: Callable[[int], str]) -> list[str]:
-        return [*map(term, range(count))] if count <= 4 else [term(0), "...", term(count - 1)]
+        return ["..." if i is None else term(i) for i in elided(range(count), most=4, first=1)]
 
     count = len(gate.operands)
     if not count:

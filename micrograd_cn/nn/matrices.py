@@ -13,6 +13,7 @@ from ..derivatives import gradients
 from ..engine import Value
 from ..language import Language, resolve, say
 from ..modes import using
+from ..notation import short_number
 from .activations import ACTIVATIONS, Activation
 from .data import inputs_of
 from .dense import read_layers
@@ -161,7 +162,7 @@ class Backprop:
             )
             yield "S = W·X + b", r"S = W \cdot X + b", [m.W, r"\cdot", m.X, "+", m.b, "=", m.S]
             yield "Y = A(S)", "Y = A(S)", [m.Y]
-        mean = latex.short_number(self.loss, self.decimals)
+        mean = short_number(self.loss, self.decimals)
         yield say(lang, f"Mean loss: {mean}", f"平均损失：{mean}")
         for n, m in reversed([*enumerate(self.layers, 1)]):
             yield say(lang, f"Backward pass, layer {n}", f"反向传播：第 {n} 层")

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..language import resolve
-from .claims import read_claims
+from ..view.names import output_name
+from .claims import Target, numerator, read_claims
 from .differences import affordable, check_engine
 from .judging import judge
 from .points import Subject
@@ -51,17 +52,23 @@ def check_gradients(
     subject = Subject(function, at, shapes)
     if decimals is not None and subject.free:
         raise ValueError(f"decimals needs one point: give {', '.join(subject.free)} in at=")
-    if claims is None and not required:
+    of_engine = claims is None and not required
+    if of_engine:
         points = affordable(choose_points(subject, seed, count=8))
         findings = check_engine(subject, points, language)
+        targets = [Target(finding.name) for finding in findings]
     else:
         points = choose_points(subject, seed, count=24)
         read = read_claims(claims or {}, required, points)
         if at and subject.free and read and all(claim.is_constant for claim in read):
             raise ValueError(f"numbers belong to one point: give {', '.join(subject.free)} in at=")
         findings = judge(read, points, decimals, language)
-    results = tuple(finding.revealing(reveal) for finding in findings)
-    return Report(results, len(points), language, of_engine=claims is None and not required)
+        targets = [claim.target for claim in read if claim.is_known]
+    y, nodes = points[0].output, points[0].nodes
+    output = (not y.label and numerator(claims or (), points)) or output_name(y, nodes)
+    titles = {str(target): target.derivative(output) for target in targets}
+    results = tuple(finding.revealing(reveal, of_engine) for finding in findings)
+    return Report(results, len(points), language, of_engine, titles)
 
 
 def assert_gradients(

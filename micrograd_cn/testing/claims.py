@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..arrays import element_label
 from ..engine import Value
 from ..formulas import Formula, FormulaError, canonical
 from ..formulas.algebra import entries, shape
 from ..formulas.spelling import suggestion
 from ..formulas.tokens import NAME, fold, require_short
+from ..notation import needs_brackets
 from .points import Point, plain, split_index
 
 _LONGEST = 20_000  # characters: a claim is evaluated at up to some 150 points
@@ -37,8 +39,17 @@ class Target(NamedTuple):
     of: str = ""
 
     def __str__(self) -> str:
-        name = f"{self.name}[{','.join(map(str, self.position))}]" if self.position else self.name
+        name = element_label(self.name, self.position)
         return f"d{self.of}/d{name}" if self.of else name
+
+    def derivative(self, output: str) -> str:
+        """As a report writes it.
+
+        >>> Target("W", (0, 1)).derivative("L"), Target("w*x", of="s").derivative("L")
+        ('∂L/∂W[0,1]', '∂s/∂(w*x)')
+        """
+        names = self.of or output, element_label(self.name, self.position)
+        return "/".join(f"∂({name})" if needs_brackets(name) else f"∂{name}" for name in names)
 
     @property
     def variable(self) -> str:
@@ -109,10 +120,15 @@ class Names:
 
 
 class Claim:
-    """`problem` is "missing" or "unreadable" if it cannot be judged, and `reason` says why."""
+    """`problem` is "missing" or "unreadable" if it cannot be judged, and `reason` says why.
 
-    def __init__(self, target: Target, typed: Any, names: Names | None) -> None:
-        self.target = target
+    It `is_known` unless the student gave a name that the function lacks.
+    """
+
+    def __init__(
+        self, target: Target, typed: Any, names: Names | None, is_known: bool = True
+    ) -> None:
+        self.target, self.is_known = target, is_known
         self.problem = self.reason = ""
         self.is_constant = False
         self.evaluate: Callable[[Point, Mapping[str, Any]], Any]
@@ -200,6 +216,16 @@ class Claim:
         self.evaluate = evaluate
 
 
+def numerator(keys: Iterable[str], points: Sequence[Point]) -> str:
+    """What the student calls the output: the L of dL/dx. "" if they never say."""
+    for key in keys:
+        match = _KEYS[0].fullmatch("".join(key[:200].split()))
+        name = match["of"] if match else ""
+        if name.isidentifier() and not any(canonical(name) in p.labelled for p in points):
+            return name
+    return ""
+
+
 def read_claims(
     typed: Mapping[str, Any], required: Iterable[str], points: Sequence[Point]
 ) -> list[Claim]:
@@ -216,7 +242,7 @@ def read_claims(
             if not wanted:
                 raise
             target = Target(key[:60] + " " * (Target(key) in claims))
-            claims[target] = Claim(target, answer, None)
+            claims[target] = Claim(target, answer, None, is_known=False)
             claims[target].give_up(str(error))
         else:
             claims[target] = Claim(target, answer, names)

@@ -15,6 +15,14 @@ class Diagnosis(NamedTuple):
     detail: str = ""
 
 
+def unreadable(error: str, is_known: bool, lang: Language) -> str:
+    """Errors are in English, so a Chinese report first says what to look at."""
+    advice = "读不懂这个答案，请检查括号、乘号、变量名和矩阵的形状。"
+    if not is_known:
+        advice = "这个名称无法对应到函数中的一个变量，或与前面的答案重复。"
+    return say(lang, error, f"{advice}报错：{error}")
+
+
 def sign_flipped(lang: Language) -> Diagnosis:
     return Diagnosis("sign", say(lang, "The sign is flipped.", "正负号反了。"))
 
@@ -102,9 +110,11 @@ def on_top_of(name: str, second: Diagnosis, lang: Language) -> Diagnosis:
 
 
 def needs_a_point(lang: Language) -> Diagnosis:
-    en = "This number is not the gradient everywhere. If it is for one point, give at= (--at)."
-    zh = "梯度并非处处等于这个数。如果它只是某一点的梯度，请用 at=（--at）给出该点。"
-    return Diagnosis("unknown", say(lang, en, zh))
+    en = "This number is not the gradient everywhere: write a formula."
+    hint = say(lang, en, "梯度并非处处等于这个数，请写出它的表达式。")
+    # Only whoever sets the question can choose a point, so a hint leaves that out.
+    en, zh = "To check one point, give at= (--at).", "若只想检验某一点，请用 at=（--at）给出该点。"
+    return Diagnosis("unknown", hint, say(lang, en, zh))
 
 
 def rounded_early(lang: Language) -> Diagnosis:
@@ -137,7 +147,9 @@ def infinite(lang: Language) -> Diagnosis:
 
 def undefined(error: str, lang: Language) -> Diagnosis:
     en = f"Yours is undefined at this point, where the function has a gradient: {error}."
-    return Diagnosis("unknown", say(lang, en, f"函数在此点有梯度，你的式子却没有定义：{error}。"))
+    return Diagnosis(
+        "unknown", say(lang, en, f"函数在此点有梯度，你的式子却没有定义。报错：{error}")
+    )
 
 
 def unknown(places: list[str], entries: int, holds: int, points: int, lang: Language) -> Diagnosis:

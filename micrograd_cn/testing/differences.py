@@ -4,7 +4,6 @@ Each slope is measured from the left and from the right, which is how a kink sho
 """
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +13,8 @@ from ..engine import Value, topological_order
 from ..formulas import Formula
 from ..formulas.algebra import entries, shape
 from ..language import Language, say
+from ..notation import counting_order
+from ..view.traversal import downstream
 from . import diagnoses
 from .backward import Backward, on_kink
 from .diagnoses import Diagnosis
@@ -134,12 +135,12 @@ def _held(subject: Subject, point: Point) -> dict[str, Value]:
         raise ValueError("finite differences must run it again: give a function, or make claims")
     again = set(topological_order(subject.build(point.values)[0]))
     leaves = [x for x in reversed(point.nodes) if x in again and not x.inputs and not x.rule]
-    leaves.sort(key=lambda x: re.sub(r"\d+", lambda digits: digits[0].zfill(9), str(x.label)))
+    leaves.sort(key=lambda x: counting_order(str(x.label)))
     held: dict[str, Value] = {}
     for leaf in leaves:
         name = str(leaf.label)
         taken = not name or name in held or name in subject.names
-        held[f"{name or 'leaf'}#{len(held) + 1}" if taken else name] = leaf
+        held[f"{name or 'v'}#{len(held) + 1}" if taken else name] = leaf
     return held
 
 
@@ -240,13 +241,10 @@ def _finding(
 
 def _suspects(backward: Backward, lang: Language) -> str:
     """The gates of the user's own that lie between the input and the output."""
-    reached = set(backward.targets)
-    own: dict[str, None] = {}
-    for gate in backward.point.nodes:
-        if not reached.isdisjoint(gate.inputs):
-            reached.add(gate)
-            if ops.TABLE.get(gate.op) is not gate.rule:
-                own[gate.op or "_backward"] = None
+    gates = (x for x in downstream(backward.targets, backward.point.nodes) if x.inputs)
+    own = {
+        gate.op or "_backward": None for gate in gates if ops.TABLE.get(gate.op) is not gate.rule
+    }
     if own:
         names = ", ".join(own)
         return say(lang, f"Check the local gradient of {names}.", f"请检查 {names} 的局部梯度。")

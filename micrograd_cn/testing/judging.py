@@ -21,10 +21,13 @@ from .trials import Trial
 def judge(
     claims: list[Claim], points: Sequence[Point], decimals: int | None, lang: Language
 ) -> list[Finding]:
+    """What is not right, nearest the output first; then the rest as the student wrote them."""
     examination = Examination(_nearest_first(claims, points), points, decimals, lang)
     for claim in examination.trials:
         examination.findings[claim] = examination.finding(claim)
-    return [*examination.findings.values()]
+    faults = [found for found in examination.findings.values() if found.verdict != "right"]
+    as_written = (examination.findings[claim] for claim in claims)
+    return faults + [found for found in as_written if found.verdict == "right"]
 
 
 def _nearest_first(claims: list[Claim], points: Sequence[Point]) -> list[Claim]:
@@ -66,12 +69,15 @@ class Examination:
     def finding(self, claim: Claim) -> Finding:
         name, trials = str(claim.target), self.trials[claim]
         if claim.problem:
-            return Finding(name, claim.problem, message=claim.reason)
+            reason = claim.reason and diagnoses.unreadable(claim.reason, claim.is_known, self.lang)
+            return Finding(name, claim.problem, message=reason)
         if reason := self.answers.why_unreadable(claim, trials):
             self.trials[claim] = []
             if turned := self._transposed(claim):
                 return Finding(name, "").explained("wrong", turned)
-            return Finding(name, "unreadable", message=reason)
+            return Finding(
+                name, "unreadable", message=diagnoses.unreadable(reason, True, self.lang)
+            )
         if not trials:
             raise ValueError(
                 f"{name} has no finite gradient to compare at any point that was tried, "

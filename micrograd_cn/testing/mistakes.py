@@ -1,6 +1,5 @@
 """The usual mistakes, each made on purpose on the graph to see whether it gives the claim."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -12,8 +11,10 @@ from ..engine import Value
 from ..formulas.algebra import entries, shape
 from ..formulas.writing import spelled, written
 from ..language import Language, say
+from ..notation import stem
 from ..ops import CUT
 from ..view.groups import as_one_gate, scopes_of
+from ..view.traversal import downstream
 from . import diagnoses
 from .backward import Backward, local_grads_at, operand_numbers
 from .diagnoses import Diagnosis
@@ -72,13 +73,15 @@ class Search:
         self.nodes = point.nodes
         self.consumers: dict[Value, list[Edge]] = defaultdict(list)
         self.edges: list[Edge] = []  # nearest the target first
-        reached, under_root = set(self.first.targets), point.flows(self.first.root)
+        reached, under_root = (
+            downstream(self.first.targets, self.nodes),
+            point.flows(self.first.root),
+        )
         for place, gate in enumerate(self.nodes):
             for i, x in enumerate(gate.inputs if gate in under_root else ()):
                 if x in reached:
                     self.edges.append((place, i))
                     self.consumers[x].append((place, i))
-                    reached.add(gate)
         self.kinds = _kinds(self.nodes)
         self.most = max(8, _MOST_VISITS // (len(self.nodes) + len(self.edges)))
 
@@ -298,7 +301,7 @@ def _kinds(nodes: list[Value]) -> dict[Value, int]:
     numbers: dict[Any, int] = {}
     kinds: dict[Value, int] = {}
     for node in nodes:
-        family = "" if node.inputs else re.sub(r"\[.*|\d+$", "", str(node.label))
+        family = "" if node.inputs else stem(str(node.label))
         key = node.op, family, frozenset(kinds[x] for x in node.inputs)
         kinds[node] = numbers.setdefault(key, len(numbers))
     return kinds

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import html
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ..columns import table
 from ..language import Language, say
+from ..notation import index
 from .diagnoses import Diagnosis
 
 REVEALS = ("verdict", "hint", "answer")
@@ -54,11 +56,13 @@ class Finding:
         cause, hint, detail = diagnosis
         return replace(self, verdict=verdict, cause=cause, message=hint, detail=detail)
 
-    def revealing(self, reveal: str) -> Finding:
+    def revealing(self, reveal: str, of_engine: bool = False) -> Finding:
         """What is withheld is gone from the data too, not just from the display."""
         if reveal == "answer":
             return self
-        hint = replace(self, engine=None, detail="")
+        # When the engine is on trial, its number is the student's, and the differences the answer.
+        hint = replace(self, yours=None) if of_engine else replace(self, engine=None)
+        hint = replace(hint, detail="")
         if reveal == "hint" or self.verdict == "unreadable":
             return hint
         return replace(hint, cause=None, message="", point=None)
@@ -66,12 +70,15 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """`results` has a Finding for every claim, the one nearest the output first."""
+    """`results` has a Finding for every claim: the faults, nearest the output first, then
+    those that are right, as they were written.
+    """
 
     results: tuple[Finding, ...]
     points: int
     lang: Language
     of_engine: bool = False  # then `yours` holds the finite differences
+    titles: Mapping[str, str] = field(default_factory=dict)  # ∂L/∂w for the name w
 
     @property
     def ok(self) -> bool:
@@ -130,17 +137,20 @@ class Report:
             numbers = _pair(result.yours, result.engine)
             if result.verdict == "right" and self.points > 1 and not result.cause:
                 numbers = ["", ""]
-            name = "".join(c if c.isprintable() else " " for c in result.name)
-            rows.append([name, verdict, *numbers, point, cause])
+            rows.append([self._title(result), verdict, *numbers, point, cause])
         kept = [i for i in range(6) if any(row[i] for row in rows[1:])]
         return [[row[i] for i in kept] for row in rows] if kept else []
+
+    def _title(self, result: Finding) -> str:
+        title = self.titles.get(result.name, result.name)
+        return "".join(c if c.isprintable() else " " for c in title)
 
     def _note(self, result: Finding) -> str:
         return say(self.lang, " ", "").join(filter(None, (result.message, result.detail)))
 
     def __str__(self) -> str:
         colon = say(self.lang, ": ", "：")
-        notes = [f"{r.name}{colon}{self._note(r)}" for r in self._shown() if r.message]
+        notes = [f"{self._title(r)}{colon}{self._note(r)}" for r in self._shown() if r.message]
         return "\n\n".join(filter(None, [self._headline(), table(self._rows()), "\n".join(notes)]))
 
     __repr__ = __str__
@@ -190,9 +200,9 @@ def _flat(x: Any, place: tuple[int, ...] = ()) -> dict[tuple[int, ...], float]:
 
 def _pair(yours: Any, engine: Any) -> list[str]:
     """Both gradients. Of arrays too long for a cell, the entry at which they differ most."""
-    digits = 4 if isinstance(yours, list) else 6
+    digits = 4 if list in (type(yours), type(engine)) else 6
     texts = [_numbers(yours, digits), _numbers(engine, digits)]
     if max(map(len, texts)) > 36 and (a := _flat(yours)).keys() == (b := _flat(engine)).keys():
         worst = max(a, key=lambda place: abs(a[place] - b[place]))
-        return [f"[{','.join(map(str, worst))}]: {_numbers(x[worst])}" for x in (a, b)]
+        return [f"{index(worst)}: {_numbers(x[worst])}" for x in (a, b)]
     return [*map(_shortened, texts)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..engine import Value
+from ..notation import index
 from .backward import Backward, rounded
 
 # Above the rounding of floats, even float32's, and far below any slip of the pen.
@@ -96,5 +97,5 @@ class Trial:
     def place(self, entry: int) -> str:
         """An entry's index, such as [1,0]."""
         strides = (math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
-        index = (entry // stride % size for stride, size in zip(strides, self.shape, strict=True))
-        return f"[{','.join(map(str, index))}]"
+        sizes = zip(strides, self.shape, strict=True)
+        return index(entry // stride % size for stride, size in sizes)

@@ -16,6 +16,11 @@ def scopes_of(node: Value) -> Iterator[Scope]:
         scope = scope.parent
 
 
+def in_network(node: Value) -> bool:
+    """Whether a neuron made this gate."""
+    return node.scope is not None and node.scope.kind in ("layer", "neuron")
+
+
 def as_one_gate(output: Value, inside: Callable[[Value], bool]) -> dict[Value, Any]:
     """The inputs of a group of gates, each with the local gradient of `output` through the group.
 

@@ -103,6 +103,45 @@ def test_a_pytest_failure_is_a_short_table_without_our_frames(tmp_path):
     )
     command = [sys.executable, "-X", "utf8", "-m", "pytest", "-q", "--disable-plugin-autoload"]
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8").stdout
-    assert "name  verdict  yours  engine  point     cause" in output
-    assert "x     wrong    3      4       x=2, y=3  missing-path" in output
+    assert "name   verdict  yours  engine  point     cause" in output
+    assert "∂f/∂x  wrong    3      4       x=2, y=3  missing-path" in output
     assert "__init__.py" not in output
+
+
+@pytest.mark.parametrize("reveal", ["hint", "verdict"])
+def test_the_finite_differences_are_withheld_because_they_are_the_answer(reveal):
+    cube = mg.primitive("c", lambda x: x**3, lambda x: 7)
+    report = check_gradients(cube, at={"x": 2}, reveal=reveal)
+    assert (report.results[0].yours, report.results[0].engine) == (None, 7)
+    assert "12" not in str(report) + str(report.to_dict())
+    assert check_gradients(cube, at={"x": 2}).results[0].yours == pytest.approx(12)
+
+
+def names_shown(*args, **options):
+    table = str(check_gradients(*args, **options)).split("\n\n")[1]
+    return [line.split()[0] for line in table.splitlines()[1:]]
+
+
+def test_faults_come_nearest_the_output_first_and_the_rest_as_written():
+    claims = {"w": "(y-t)y(1-y)x", "b": "(y-t)y(1-y)", "s": "(y-t)y(1-y)", "y": "y-t"}
+    assert names_shown(UNIT, claims) == ["∂L/∂w", "∂L/∂b", "∂L/∂s", "∂L/∂y"]
+    wrong = claims | {"b": "7y", "y": "t-y"}
+    assert names_shown(UNIT, wrong) == ["∂L/∂y", "∂L/∂b", "∂L/∂w", "∂L/∂s"]
+
+
+def test_rows_are_named_as_derivatives_in_the_students_own_letter():
+    assert names_shown("x*y", {"x": "y"}) == ["∂f/∂x"]
+    assert names_shown("x*y", {"dJ/dx": "y", "y": "x"}) == ["∂J/∂x", "∂J/∂y"]
+    assert names_shown("q = x*y; 2q", {"dq/dx": "y", "x": "2y"}) == ["∂q/∂x", "∂f/∂x"]
+    assert names_shown("x*y", {"nope": 1}, required="x") == ["∂f/∂x", "nope"]
+
+
+def test_a_chinese_report_says_in_chinese_what_could_not_be_read():
+    notes = {finding.name: finding.message for finding in homework(lang="zh").results}
+    assert notes["w"].startswith("读不懂这个答案") and notes["z"].startswith("这个名称")
+
+
+def test_a_hint_asks_the_student_for_a_formula_and_not_for_the_teachers_options():
+    hint = str(check_gradients("x*y", {"y": 3}, reveal="hint", lang="en"))
+    assert "write a formula" in hint and "at=" not in hint
+    assert "at=" in str(check_gradients("x*y", {"y": 3}, lang="en"))

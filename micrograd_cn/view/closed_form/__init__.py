@@ -6,9 +6,11 @@ from typing import Any, NoReturn
 import sympy
 
 from ...engine import Value
+from ..names import unused
+from ..traversal import downstream
 from . import algebra
 from .outline import NoClosedForm
-from .question import Question, unused
+from .question import Question
 
 # A formula repeats what a graph shares, so it can double in length with every gate.
 MOST_SYMBOLS = 1500
@@ -32,10 +34,7 @@ def symbolic(
     (x*(1 - σ(w*x))*σ(w*x), x*y*(1 - y))
     """
     question = Question(y, w, at or {})
-    between = {question.w: None}
-    for node in question.nodes:
-        if any(x in between for x in node.inputs):
-            between[node] = None
+    between = downstream([question.w], question.nodes)
     if len(between) > MOST_GATES:
         _too_long(f"more than {MOST_GATES} gates lie between the two")
     writer = _Writer(question, keep)
@@ -77,7 +76,7 @@ class _Writer:
     def __init__(self, question: Question, keep: Any) -> None:
         names = question.names()
         if question.w not in names:
-            names[question.w] = unused(names, "x", "w", "u")
+            names[question.w] = unused({*names.values()}, "x", "w", "u")
         kept = {question.w, *_kept(keep, names)}
         self.names = {n: name for n, name in names.items() if n in kept or not n.inputs}
         self.formulas: dict[Value, Any] = {}

@@ -8,6 +8,7 @@ from ...derivatives import gradients, require_fresh
 from ...engine import Value
 from ...formulas import Formula, canonical
 from ...modes import using
+from ..traversal import in_written_order
 from .outline import outline
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -36,7 +37,9 @@ class Question:
         self.y: Value = y
         self.w: Value = w
         self.gradients = gradients(y) if numeric else None
-        self.nodes = _in_written_order(y, w)
+        self.nodes = in_written_order(y)
+        if w not in self.nodes:
+            self.nodes.insert(0, w)
         if numeric:
             require_fresh(self.nodes)
 
@@ -66,26 +69,3 @@ def _run(formula: Any, point: Mapping[str, Any]) -> tuple[Value, dict[str, Any]]
     if not isinstance(y, Value):
         raise ValueError("the formula must give one number, not an array")
     return y, named
-
-
-def _in_written_order(y: Value, w: Value) -> list[Value]:
-    """Each node after its inputs, and those from left to right, as a reader would number them."""
-    order: dict[Value, None] = {}
-    stack = [(y, iter(y.inputs))]
-    while stack:
-        for node in stack[-1][1]:
-            if node not in order:
-                stack.append((node, iter(node.inputs)))
-                break
-        else:
-            order[stack.pop()[0]] = None
-    return [*order] if w in order else [w, *order]
-
-
-def unused(names: Mapping[Value, str], *choices: str) -> str:
-    """The first of the choices that no node is called, with underscores if they all are."""
-    taken = {*names.values()}
-    name = next((name for name in choices if name not in taken), choices[0])
-    while name in taken:
-        name += "_"
-    return name

@@ -11,7 +11,12 @@ from operator import attrgetter
 from ... import ops
 from ...engine import Value
 from ...modes import Scope
+from ...notation import counting_order
 from ..groups import as_one_gate
+from ..traversal import in_written_order
+
+LARGEST_SIDE = 6  # of a matrix that is shown whole
+LONGEST_LIST = 4  # of Values that are no array
 
 inputs_of = attrgetter("inputs")
 
@@ -25,6 +30,7 @@ class Part:
     folded: bool = False
     scope: Scope | None = None  # the call that it folds
     boxes: tuple[Scope, ...] = ()  # the boxes drawn round it, outermost first
+    columns: int = 0  # if the members are the rows of a matrix, one after another
     values: list[Value] = field(default_factory=list)  # the members that are seen from outside
     wires: list[Wire] = field(default_factory=list)  # those that come in, as they were written
 
@@ -86,6 +92,16 @@ def _wires_into(part: Part, inputs: Sequence[Value], owner: dict[Value, Part]) -
     return [Wire(owner[gate.inputs[i]], [gate.inputs[i]], i) for i in _reading_order(gate)]
 
 
+def _sort_lists(parts: Iterable[Part], outputs: Sequence[Value]) -> None:
+    """Numbers that are listed go in the order they were written, and a layer's by its neurons."""
+    lists = [part for part in parts if 1 < len(part.values) <= LONGEST_LIST and not part.columns]
+    written = {node: i for i, node in enumerate(in_written_order(*outputs))} if lists else {}
+    for part in lists:
+        part.values.sort(key=written.__getitem__)
+        if part.scope and part.scope.kind == "layer":
+            part.values.sort(key=lambda node: counting_order(str(node.label)))
+
+
 def connect(inputs: dict[Part, list[Value]], outputs: Sequence[Value]) -> list[Part]:
     """Wire up the parts, given the inputs of each, and list them in the order of the formula.
 
@@ -99,6 +115,7 @@ def connect(inputs: dict[Part, list[Value]], outputs: Sequence[Value]) -> list[P
     for part, taken in inputs.items():
         part.wires = _wires_into(part, taken, owner)
     TopologicalSorter({part: [w.source for w in part.wires] for part in inputs}).prepare()
+    _sort_lists(inputs, outputs)
     order: dict[Part, None] = {}
     stack = [owner[node] for node in reversed(outputs)]
     while stack:

@@ -7,8 +7,9 @@ from operator import attrgetter
 
 from ...engine import Value
 from ...language import Language, say
-from ...notation import number
+from ...notation import number, signed
 from ...ops import CUT
+from ..traversal import downstream
 from .caption import add_caption
 from .circuit import Part, Wire
 from .diagram import Diagram
@@ -18,14 +19,12 @@ from .measures import Measures
 from .painting import slide_zoom
 from .readings import Graph, first_non_finite, is_range, reading, size_note
 from .scene import LINE, TEXT, Curve, Scene, Shape, is_upright, text
-from .symbols import part_name, signed, wire_mark
+from .symbols import part_name, wire_mark
 
 _LONGEST_ROW = 1100.0
 _LONGEST_NAME = 70.0  # of an input, beside its wire; a longer one goes above its value
 _SLIDE_TEXT = 18.0
-_SMALL_FOLD = (
-    200  # gates; finding the local gradients of a larger one waits until they are asked for
-)
+_SMALL_FOLD = 200  # gates; the local gradients of a larger one are found only if asked for
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Dresser:
         self.shows_values = options.show != "structure"
         self.shows_gradients = options.show == "all" and has_gradients
         self.written_to = graph.written_to(parts)
-        self.lit = graph.downstream(options.highlight)
+        self.lit = downstream(options.highlight, reversed(graph.nodes)).keys()
         self.gradient_of: Callable[[Value], float] = (
             graph.flows.__getitem__ if options.replay else attrgetter("_grad")
         )

@@ -15,7 +15,7 @@ from ...engine import Value
 from ...language import Language, say
 from ...modes import Scope
 from ..groups import scopes_of
-from .bundling import by_array, by_use, grouped
+from .bundling import by_array, by_layer, by_use, grouped
 from .circuit import Part, connect, inputs_of
 from .stacking import stacks
 from .symbols import gate_symbol, scope_title
@@ -95,11 +95,14 @@ class Folder:
             if gates is None or len(gates) > READABLE:
                 continue
             inputs = {part: part.inputs() for part in gates}
-            leaves = by_use(self.leaves, [*inputs.values()]) if bundle else by_array(self.leaves)
+            leaves = by_layer(gates)
+            placed = {leaf for part in leaves for leaf in part.members}
+            rest = [leaf for leaf in self.leaves if leaf not in placed]
+            leaves += map(Part, by_use(rest, [*inputs.values()]) if bundle else by_array(rest))
             if len(gates) + len(leaves) > READABLE:
                 continue
             try:
-                parts = connect(inputs | {Part(group): [] for group in leaves}, self.outputs)
+                parts = connect(inputs | {part: [] for part in leaves}, self.outputs)
             except CycleError:
                 continue
             if sum(len(part.wires) for part in parts) <= most_wires:

@@ -9,7 +9,8 @@ from ... import ops
 from ...language import Language, say
 from ...nn.networks import MLP, Layer
 from ...nn.neurons import MPNeuron, Unit
-from ...notation import number
+from ...notation import elided, number, signed
+from ..names import gate_title
 from .scene import (
     ARROW,
     LINE,
@@ -25,7 +26,6 @@ from .scene import (
     straight,
     text,
 )
-from .symbols import signed
 
 Segment = tuple[Point, Point]
 
@@ -55,13 +55,19 @@ def _activation(neuron: Any, lang: Language) -> str:
     if activation is None:
         return say(lang, "linear", "线性")
     if isinstance(activation, str):
-        return "sigmoid" if activation == "sigmoid" else ops.TABLE[activation].symbol
+        return (
+            "sigmoid" if activation == "sigmoid" else gate_title(ops.TABLE[activation].symbol, lang)
+        )
     return printable(getattr(activation, "__name__", "f")).replace("<lambda>", "f")
+
+
+def _name(parameter: Any) -> str:
+    return printable(getattr(parameter, "label", ""))
 
 
 def _shown(size: int) -> list[int | None]:
     """The indices of the neurons that are drawn. None stands for the rest."""
-    return [*range(size)] if size <= _WIDEST else [0, 1, 2, None, size - 3, size - 2, size - 1]
+    return elided(range(size), _WIDEST, first=3, last=3)
 
 
 def _between(a: Point, b: Point, distance: float) -> Point:
@@ -79,7 +85,11 @@ class Network:
         self.sizes = [len(self.layers[0][0].w), *map(len, self.layers)]
         self.labelled = all(len(layer) * len(layer[0].w) <= _LABELLED for layer in self.layers)
         self.upright = is_upright(rankdir)
-        self.step = (200.0, 140.0 if self.upright else 104.0) if self.labelled else (160.0, 56.0)
+        self.step = (160.0, 56.0)
+        if self.labelled:  # the more weights cross, the more room their labels need
+            crowded = any(len(layer) * len(layer[0].w) > 4 for layer in self.layers)
+            roomy = (300.0, 230.0) if self.upright else (380.0, 130.0)
+            self.step = roomy if crowded else (220.0, 170.0) if self.upright else (260.0, 112.0)
         self.scene = Scene()
 
     def _at(self, along: float, across: float) -> Point:
@@ -92,8 +102,10 @@ class Network:
             for row, index in enumerate(shown)
         }
 
-    def _number(self, x: Any) -> str:
-        return signed(number(getattr(x, "data", x), self.precision))
+    def _written(self, parameter: Any) -> str:
+        """Its name, as `find`, `explain` and the checker know it, and its number."""
+        shown = signed(number(getattr(parameter, "data", parameter), self.precision))
+        return " = ".join(filter(None, [_name(parameter), shown * self.weighed]))
 
     def draw(self) -> Scene:
         for column in range(len(self.sizes)):
@@ -122,9 +134,9 @@ class Network:
         body.form, body.fill, body.outline = "ellipse", "gate", "ink"
         body.width = body.height = 2 * _NEURON
         self.scene.put(body, place)
-        if (self.labelled or is_mp) and self.weighed:
-            symbol, offset = ("θ", neuron.threshold) if is_mp else ("b", neuron.b)
-            bias = text(f"bias{column}_{index}", f"{symbol} = {self._number(offset)}", "ink")
+        if self.labelled or is_mp:
+            offset = self._written(neuron.threshold if is_mp else neuron.b)
+            bias = text(f"bias{column}_{index}", offset, "ink")
             dx, dy = (_NEURON + bias.width / 2 + 5, 0) if self.upright else (0, _NEURON + 13)
             self.scene.put(bias, (place[0] + dx, place[1] + dy))
         if column == len(self.layers):
@@ -154,19 +166,26 @@ class Network:
             curve = Curve(f"weight{key}", *ends, [start, *straight(start, end)], pen=1.0)
             curve.tip = tip if self.labelled else None
             self.scene.curves.append(curve)
-            if not self.weighed:
-                continue
-            curve.colour = "value" if weight > 0 else "gradient" if weight < 0 else "muted"
-            curve.dashed, curve.pen = weight < 0, 0.4 + 2.2 * min(1, abs(weight) / largest)
-            if not math.isfinite(weight):
-                curve.colour = "alarm"
+            if self.weighed:
+                curve.colour = "value" if weight > 0 else "gradient" if weight < 0 else "muted"
+                curve.dashed, curve.pen = weight < 0, 0.4 + 2.2 * min(1, abs(weight) / largest)
+                if not math.isfinite(weight):
+                    curve.colour = "alarm"
             if self.labelled:
-                name = f"w{i + 1} = " if self.sizes[1:] == [1] and not self.upright else ""
-                label = text(f"number{key}", name + self._number(weight), curve.colour)
+                label = text(f"number{key}", self._written(neurons[j].w[i]), curve.colour)
                 label.form, label.fill, label.width = "box", "background", label.width + 4
                 label.height = LINE - 2
                 others = [(sources[m], targets[n]) for m, n in weights if (m, n) != (i, j)]
                 self._put_label(label, (a, b), others)
+
+    def _put_weights_name(self, column: int, across: float) -> None:
+        """Where there is no room to name each weight, name the layer's first and last."""
+        neurons = self.layers[column - 1]
+        ends = [_name(neurons[0].w[0]), _name(neurons[-1].w[-1])]
+        if all(ends):
+            shape = text(f"names{column}", " … ".join(dict.fromkeys(ends)), "muted")
+            across += shape.width / 2 * self.upright
+            self.scene.put(shape, self._at((column - 0.5) * self.step[0], across))
 
     def _put_label(self, label: Shape, wire: Segment, others: Sequence[Segment]) -> None:
         """Put a label on its wire, where it hides the least of other labels and wires."""
@@ -188,6 +207,8 @@ class Network:
         rows = max(len(_shown(size)) for size in self.sizes)
         edge = -(rows - 1) / 2 * self.step[1] - _NEURON - 12
         for column, size in enumerate(self.sizes):
+            if column and not self.labelled:
+                self._put_weights_name(column, -edge)
             for line, words in enumerate(self._heading(column, size)):
                 shape = text(f"heading{column}_{line}", words, "muted" if line else "ink")
                 x, y = self._at(column * self.step[0], edge)

@@ -6,14 +6,11 @@ from typing import Any
 
 from ...derivatives import gradients, is_stale
 from ...engine import Value, topological_order
-from ...notation import number
+from ...notation import elided, number, signed
 from ...ops import CUT
-from .circuit import Part
+from .circuit import LARGEST_SIDE, LONGEST_LIST, Part
 from .scene import Shape, matrix, text
-from .symbols import signed
 
-_LARGEST_SIDE = 6  # of a matrix that is shown whole
-_LONGEST_LIST = 4  # of Values that are no array
 _CHECKED_WHOLE = 2000  # nodes
 
 
@@ -29,14 +26,6 @@ class Graph:
         except RuntimeError:
             pass  # a no_grad result, or a gate with no rule yet, can be drawn all the same
         self.nodes = list(self.flows or topological_order(*outputs))[::-1]
-
-    def downstream(self, sources: Iterable[Value]) -> set[Value]:
-        """The nodes on any path from one of `sources` to an output."""
-        reached = set(sources)
-        for gate in reversed(self.nodes) if reached else ():
-            if not reached.isdisjoint(gate.inputs):
-                reached.add(gate)
-        return reached
 
     def gates_to_check(self, parts: Sequence[Part]) -> Iterable[Value]:
         """Gates that between them are stale if any number in the picture has been written to."""
@@ -68,31 +57,28 @@ def first_non_finite(nodes: Sequence[Value], read: Callable[[Value], float]) -> 
     return None if all(finite) else nodes[finite.index(False)]
 
 
-def _shown_indices(size: int) -> list[int | None]:
-    """None stands for those left out."""
-    return [*range(size)] if size <= _LARGEST_SIDE else [0, 1, 2, None, size - 1]
-
-
-def array_shape(values: Sequence[Value]) -> tuple[int, ...]:
-    """The shape of the vector or matrix that these Values belong to; () if there is none."""
-    cell = values[0].cell
+def _shape(part: Part) -> tuple[int, ...]:
+    """The shape of the vector or matrix that a part's Values belong to; () if there is none."""
+    if part.columns:
+        return len(part.values) // part.columns, part.columns
+    cell = part.values[0].cell
     if cell and len(cell.position) <= 2:  # noqa: SIM102
-        if all(node.cell and node.cell.array is cell.array for node in values):
+        if all(node.cell and node.cell.array is cell.array for node in part.values):
             return tuple(cell.array.shape)
     return ()
 
 
 def is_range(part: Part) -> bool:
     """Whether only the least and the greatest of its numbers are shown."""
-    return len(part.values) > _LONGEST_LIST and not array_shape(part.values)
+    return len(part.values) > LONGEST_LIST and not _shape(part)
 
 
 def size_note(part: Part) -> str:
     """The size of a part whose numbers are not all shown."""
     if part.is_scalar:
         return ""
-    if shape := array_shape(part.values):
-        return f"({'×'.join(map(str, shape))})" if max(shape) > _LARGEST_SIDE else ""
+    if shape := _shape(part):
+        return f"({'×'.join(map(str, shape))})" if max(shape) > LARGEST_SIDE else ""
     return f"({len(part.values):,})" if is_range(part) else ""
 
 
@@ -104,15 +90,18 @@ def reading(key: str, part: Part, numbers: Sequence[float], colour: str, decimal
 
     if part.is_scalar:
         return text(key, shown(numbers[0]), colour)
-    if shape := array_shape(part.values):
-        at = {(*x.cell.position, 0)[:2]: n for x, n in zip(part.values, numbers, strict=True)}
+    if shape := _shape(part):
+        at = {
+            divmod(i, part.columns) if part.columns else (*x.cell.position, 0)[:2]: numbers[i]
+            for i, x in enumerate(part.values)
+        }
 
         def entry(row: Any, column: Any) -> str:
             if row is None or column is None:
                 return "⋯" if row is not None else "⋮" if column is not None else "⋱"
             return shown(at[row, column]) if (row, column) in at else "·"
 
-        rows, columns = map(_shown_indices, (*shape, 1)[:2])
+        rows, columns = (elided(range(n), LARGEST_SIDE, first=3) for n in (*shape, 1)[:2])
         return matrix(key, [[entry(row, column) for column in columns] for row in rows], colour)
     if not is_range(part):
         return matrix(key, [[shown(x)] for x in numbers], colour)

@@ -6,19 +6,14 @@ from ... import ops
 from ...engine import Value
 from ...language import Language, say
 from ...modes import Scope
-from ...notation import number
-from .bundling import stem
-from .circuit import Part, Wire
+from ...notation import index, number, signed, stem
+from ..names import gate_title
+from .circuit import LONGEST_LIST, Part, Wire
 from .scene import printable
 
 INFIX = (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.POW)
 _ANY_ORDER = (ops.ADD, ops.MUL, ops.MAX, ops.MIN, ops.SUM, ops.DOT, ops.LOGSUMEXP)
 _ORDINALS = "①②③④⑤⑥⑦⑧⑨"
-
-
-def signed(text: str) -> str:
-    """A printed number, with a real minus sign."""
-    return text.replace("-", "−")
 
 
 def constant(x: float) -> str:
@@ -54,31 +49,30 @@ def gate_symbol(gates: Sequence[Value], lang: Language) -> str:
     assert rule is not None
     if rule is ops.NEG:
         return "−x"
-    if rule is ops.CROSS_ENTROPY:
-        return say(lang, rule.symbol, "交叉熵")
-    if len(operands) == len(gates[0].inputs) or rule is ops.DOT:
-        return printable(rule.symbol) or "?"
+    title = printable(gate_title(rule.symbol, lang))
+    if len(operands) == len(gates[0].inputs) or rule in (ops.DOT, ops.CROSS_ENTROPY):
+        return title or "?"
 
-    def shown(index: int) -> str:
-        if isinstance(operands[index], Value):
+    def shown(place: int) -> str:
+        if isinstance(operands[place], Value):
             return "x"
-        found = {gate.operands[index] for gate in gates}
+        found = {gate.operands[place] for gate in gates}
         return constant(found.pop()) if len(found) == 1 else "c"
 
     if rule in INFIX:
         on_left = not isinstance(operands[0], Value)
         return _infix(rule, shown(0 if on_left else 1), on_left)
     if len(operands) > 4:
-        return f"{printable(rule.symbol)}(x, …, c)"
+        return f"{title}(x, …, c)"
     first = 1 if rule is ops.WHERE else 0
     arguments = [*map(shown, range(first, len(operands)))]
     if rule is ops.WHERE and arguments == ["x", "x"]:
-        return rule.symbol
-    return f"{printable(rule.symbol)}({', '.join(arguments)})"
+        return title
+    return f"{title}({', '.join(arguments)})"
 
 
 def scope_title(scope: Scope, lang: Language) -> str:
-    name = printable(scope.name)
+    name = printable(gate_title(scope.name, lang))
     if scope.kind == "layer":
         return say(lang, f"layer {name}".strip(), f"第 {name} 层" if name else "层")
     return say(lang, "neuron", "神经元") if scope.kind == "neuron" else name or "?"
@@ -89,37 +83,38 @@ def wire_mark(part: Part, wire: Wire, lang: Language) -> str:
     marks = []
     gate = part.members[0]
     if wire.slot is not None:
-        index = [i for i, x in enumerate(gate.operands) if isinstance(x, Value)][wire.slot]
+        place = [i for i, x in enumerate(gate.operands) if isinstance(x, Value)][wire.slot]
         n = len(gate.operands) // 2
-        if gate.rule is ops.DOT and index < 2 * n:
-            factor = gate.operands[(index + n) % (2 * n)]
+        if gate.rule is ops.DOT and place < 2 * n:
+            factor = gate.operands[(place + n) % (2 * n)]
             marks.append("" if isinstance(factor, Value) else f"×{constant(factor)}")
         elif gate.rule is ops.WHERE:
-            marks.append(say(lang, ("if", "then", "else")[index], ("若", "则", "否则")[index]))
+            marks.append(say(lang, ("if", "then", "else")[place], ("若", "则", "否则")[place]))
         elif gate.rule is ops.CROSS_ENTROPY:
-            right = index - 1 == gate.operands[0]
+            right = place - 1 == gate.operands[0]
             marks.append(say(lang, "target", "正确类") if right else "")
         elif gate.rule not in _ANY_ORDER and 1 < len(gate.inputs) <= len(_ORDINALS):
             marks.append(_ORDINALS[wire.slot])
     if len(wire.values) == 1 and not wire.source.is_scalar:
         node = wire.values[0]
-        place = node.cell and f"[{','.join(map(str, node.cell.position))}]"
-        marks.insert(0, printable(node.label) or place or "")
+        marks.insert(0, printable(node.label) or (index(node.cell.position) if node.cell else ""))
     return " ".join(filter(None, marks))
 
 
 def part_name(part: Part) -> str:
-    """The label of a part's Value or array, or the first and last of its labels."""
+    """The label of a part's Value or array, or its labels in the order of its numbers."""
     first = part.values[0]
     if part.is_scalar:
         return printable(first.label)
     if first.cell and all(x.cell and x.cell.array is first.cell.array for x in part.values):
         return printable(first.cell.array.label)
-    named = {str(node.label): node for node in part.values}
-    if "" in named:
-        return ""
-    stems = [*dict.fromkeys(map(stem, named.values()))]
+    labels = [str(node.label) for node in part.values]
+    if "" in labels or len({*labels}) == 1:
+        return "" if "" in labels else printable(labels[0])
+    if len(labels) <= (2 if part.columns else LONGEST_LIST):
+        return printable(", ".join(labels))
+    stems = [*dict.fromkeys(map(stem, dict.fromkeys(labels)))]
     if len(stems) > 1:
         return printable(", ".join(stems if len(stems) <= 3 else [*stems[:2], "…"]))
-    ends = [end(named, key=lambda label: (len(label), label)) for end in (min, max)]
-    return printable((" … " if len(named) > 2 else ", ").join(dict.fromkeys(ends)))
+    ends = [end({*labels}, key=lambda label: (len(label), label)) for end in (min, max)]
+    return printable((" … " if len({*labels}) > 2 else ", ").join(ends))

@@ -9,6 +9,7 @@ from typing import Any
 from ... import latex
 from ...engine import Value
 from ...language import Language, resolve, say
+from ...notation import elided
 from ...ops import CUT, WHERE
 from ..closed_form.question import Question
 from .paths import Between, Path, Paths
@@ -156,9 +157,7 @@ class _Writer:
     def _steps(self, nodes: list[Value]) -> list[_Row]:
         symbols, rows = self.symbols, []
         for node in nodes:
-            gates: list[Any] = self.between.consumers[node]
-            if len(gates) > _MOST_TERMS:
-                gates = [*gates[:2], None, gates[-1]]
+            gates = elided(self.between.consumers[node], _MOST_TERMS, first=2)
             terms, numbers = [], []
             for gate in gates:
                 if gate is None:

@@ -10,12 +10,8 @@ from typing import Any
 from ... import ops
 from ...engine import Value
 from ...modes import Scope
-from ..groups import as_one_gate, scopes_of
-
-
-def in_network(node: Value) -> bool:
-    """Whether a neuron made this gate."""
-    return node.scope is not None and node.scope.kind in ("layer", "neuron")
+from ..groups import as_one_gate, in_network, scopes_of
+from ..traversal import downstream
 
 
 def is_weighted_sum(node: Value) -> bool:
@@ -45,12 +41,10 @@ class Between:
         self.outputs = Counter(self.groups.get(node) for node in self.visible)
 
         self.edges: dict[Value, dict[Value, Any]] = {w: {}}
-        reached = {w}
-        for gate in nodes:
-            if not reached.isdisjoint(gate.inputs):
-                reached.add(gate)
-                if gate in used:
-                    self.edges[gate] = {x: g for x, g in self.inputs(gate).items() if x in reached}
+        reached = downstream([w], nodes)
+        for gate in reached:
+            if gate in used and gate is not w:
+                self.edges[gate] = {x: g for x, g in self.inputs(gate).items() if x in reached}
         self.consumers: dict[Value, list[Value]] = {node: [] for node in self.edges}
         for gate, inputs in self.edges.items():
             for node in inputs:

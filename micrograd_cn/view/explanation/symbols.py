@@ -10,12 +10,13 @@ import sympy
 from ... import latex, ops
 from ...engine import Value
 from ...language import Language, say
-from ...notation import subscripted
+from ...notation import elided, needs_brackets, short_number, signed, subscripted
 from ..closed_form import algebra
 from ..closed_form.outline import NoClosedForm
-from ..closed_form.question import Question, unused
+from ..closed_form.question import Question
 from ..groups import scopes_of
-from .paths import Between, in_network, is_weighted_sum
+from ..names import gate_title, output_name, unused
+from .paths import Between, is_weighted_sum
 
 _MOST_OPERATIONS = 12  # in a formula that is still easier to read than ∂a/∂b
 _MOST_ARGUMENTS = 7
@@ -43,16 +44,14 @@ def joined(phrases: Iterable[Phrase], text: str, tex: str = "") -> Phrase:
 
 
 def _called(function: Phrase, arguments: list[Phrase]) -> Phrase:
-    if len(arguments) > _MOST_ARGUMENTS:
-        arguments = [*arguments[:2], ELLIPSIS, arguments[-1]]
+    arguments = elided(arguments, _MOST_ARGUMENTS, first=2, gap=ELLIPSIS)
     return joined([function, joined(arguments, ", ").bracketed()], "")
 
 
 def _symbol(name: str) -> Phrase:
     label, bracket, copy = name.partition("⁽")
     phrase = Phrase(subscripted(label) + bracket + copy, latex.name(name))
-    # A label such as "x1*w1 + b" must hold together inside a product.
-    return phrase.bracketed() if re.search(r"[-+−*/·×\s]", name) else phrase
+    return phrase.bracketed() if needs_brackets(name) else phrase
 
 
 class Symbols:
@@ -68,10 +67,9 @@ class Symbols:
             if node not in names and (node.inputs or node is question.w)
         }
         if question.y not in names:
-            is_loss = question.y.rule is ops.CROSS_ENTROPY or any(map(in_network, question.nodes))
-            names[question.y] = unused(names, *("ℓ", "L") if is_loss else ("f", "y", "g"))
+            names[question.y] = output_name(question.y, question.nodes)
         if question.w not in names:
-            names[question.w] = unused(names, "x", "w", "v")
+            names[question.w] = unused({*names.values()}, "x", "w", "v")
         fresh = (name for n in count(1) if (name := f"u{n}") not in self.taken)
         names.update({node: next(fresh) for node in self.invented if node not in names})
         self.mentioned: dict[Value, None] = {}
@@ -79,7 +77,7 @@ class Symbols:
         self.shown_activations: dict[str, None] = {}
 
     def number(self, x: float) -> Phrase:
-        text = latex.short_number(x, self.decimals).replace("-", "−")
+        text = signed(short_number(x, self.decimals))
         return Phrase(text, latex.number(x, self.decimals))
 
     def name(self, node: Value) -> Phrase:
@@ -147,10 +145,16 @@ class Symbols:
 
     def _title(self, gate: Value) -> Phrase:
         group = self.between.groups.get(gate)
-        title = group.name if group else gate.rule.symbol if gate.rule else ""
-        title = {"|x|": "abs", "": "g"}.get(title, title)
+        return self._titled(group.name if group else gate.rule.symbol if gate.rule else "")
+
+    def _titled(self, title: str) -> Phrase:
+        title = {"|x|": "abs", "": "g"}.get(title) or gate_title(title, self.lang)
         phrase = Phrase(title, latex.name(title))
-        return phrase if title.isidentifier() else Phrase(f"[{title}]", f"[{phrase.latex}]")
+        return (
+            phrase
+            if title.replace(" ", "").isidentifier()
+            else Phrase(f"[{title}]", f"[{phrase.latex}]")
+        )
 
     def _activation(self, gate: Value) -> str:
         """What a neuron's activation is called, or "?" and its layer if it has no name."""
@@ -166,7 +170,7 @@ class Symbols:
         groups = self.between.groups
         gates = [n for n in self.between.edges if n in groups and groups[n].kind != "gate"]
         kinds = dict.fromkeys(self._activation(n) for n in gates if n is not self.between.w)
-        letter = unused(self.names, "A", "φ")
+        letter = unused({*self.names.values()}, "A", "φ")
         return {kind: f"{letter}{n if len(kinds) > 1 else ''}" for n, kind in enumerate(kinds, 1)}
 
     def _formula(self, gate: Value, formula: Any, whole: bool = False) -> Phrase | None:
@@ -194,12 +198,9 @@ class Symbols:
             formula = algebra.value(gate.rule, algebra.operands(gate, algebra.stand_ins(gate)))
             if phrase := self._formula(gate, formula, whole=True):
                 return phrase
-        shown = gate.operands
-        if len(shown) > _MOST_ARGUMENTS:
-            shown = (*shown[:2], None, shown[-1])
         arguments = [
             ELLIPSIS if x is None else self.name(x) if isinstance(x, Value) else self.number(x)
-            for x in shown
+            for x in elided(gate.operands, _MOST_ARGUMENTS, first=2)
         ]
         return _called(self._title(gate), arguments)
 
@@ -212,7 +213,7 @@ class Symbols:
                 break
             found[node] = self._definition(node) if node.inputs else self.number(node.data)
         rows = [
-            (_symbol(self.activations[kind]), Phrase(kind, latex.name(kind)))
+            (_symbol(self.activations[kind]), self._titled(kind))
             for kind in self.shown_activations
             if not kind.startswith("?")
         ]

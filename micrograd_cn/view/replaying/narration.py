@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from ... import ops
 from ...engine import Value
 from ...language import Language, say
-from ...notation import number
+from ...notation import elided, index, needs_brackets, number, signed
 from ..drawing.circuit import Part
 from ..drawing.scene import printable
-from ..drawing.symbols import INFIX, constant, part_name, signed
+from ..drawing.symbols import INFIX, constant, part_name
+from ..names import gate_title
 from .steps import Arrival, Flow
 
 MOST_TERMS = 6  # in a sentence; more are left out
@@ -42,7 +43,7 @@ _PATTERNS = {
     ),
     (ops.WHERE,): (
         "Where routes: the branch that was taken gets all the upstream gradient.",
-        "where 是梯度路由器：上游梯度全部传给被选中的分支。",
+        "选择门是梯度路由器：上游梯度全部传给被选中的分支。",
     ),
 }
 _CHAIN_RULE = (
@@ -55,21 +56,24 @@ def _bracketed(words: str) -> str:
     return f"({words})" if words.startswith("−") else words
 
 
+def _whole(label: str) -> str:
+    return f"({label})" if needs_brackets(label) else label
+
+
 def _some(items: Sequence[str]) -> list[str]:
-    return list(items) if len(items) <= MOST_TERMS else [*items[: MOST_TERMS - 2], "…", items[-1]]
+    return elided(items, MOST_TERMS, first=MOST_TERMS - 2, gap="…")
 
 
 class Narrator:
-    def __init__(self, parts: Sequence[Part], lang: Language, precision: int) -> None:
+    def __init__(self, parts: Sequence[Part], output: str, lang: Language, precision: int) -> None:
         self.lang, self.precision = lang, precision
         self.names: dict[Part, str] = {}
         for part in parts:
-            self.names[part] = part_name(part) or self._formula(part) or self._stand_in(part)
+            self.names[part] = (
+                _whole(part_name(part)) or self._formula(part) or self._stand_in(part)
+            )
         self.named_output = bool(part_name(parts[-1]))
-        if not self.named_output:
-            taken = set(self.names.values())
-            self.names[parts[-1]] = next((x for x in "fyLJ" if x not in taken), "out")
-        self.output = self.names[parts[-1]]
+        self.output = self.names[parts[-1]] = _whole(printable(output))
 
     def _formula(self, part: Part) -> str:
         """An unnamed gate as it was written, such as (w×x), if that is short."""
@@ -109,11 +113,10 @@ class Narrator:
         if node is None or part.is_scalar:
             return self.names[part]
         place = node.cell.position if node.cell else [part.values.index(node)]
-        return printable(node.label) or f"{self.names[part]}[{','.join(map(str, place))}]"
+        return _whole(printable(node.label)) or self.names[part] + index(place)
 
     def gradient(self, part: Part, node: Value | None = None) -> str:
-        name = self.name(part, node)
-        return f"∂{self.output}/∂{f'({name})' if ' ' in name and name[0] != '[' else name}"
+        return f"∂{self.output}/∂{self.name(part, node)}"
 
     def inputs(self) -> str:
         return self.say(
@@ -142,7 +145,8 @@ class Narrator:
             return " + ".join(products + factors[2 * half :])
         special = {ops.NEG: f"−{factors[0]}", ops.RECIPROCAL: f"1 ÷ {factors[0]}"}
         special |= {ops.ABS: f"|{xs[0]}|", ops.SUM: " + ".join(factors)}
-        return special.get(gate.rule) or f"{printable(gate.rule.symbol)}({', '.join(xs)})"
+        title = printable(gate_title(gate.rule.symbol, self.lang))
+        return special.get(gate.rule) or f"{title}({', '.join(xs)})"
 
     def forward(self, part: Part) -> str:
         name = part_name(part)

@@ -2,9 +2,9 @@
 
 import base64
 import gzip
+import hashlib
 import json
 import re
-import uuid
 from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
@@ -96,7 +96,8 @@ def page(views: Sequence[dict[str, Any]], lang: Language, theme: str | None) -> 
 def inline(html: str, still: bytes, lang: Language) -> str:
     """A PNG, and a script that swaps it for the page. A frame keeps each page to itself."""
     return Template(_read("inline.html")).substitute(
-        id=f"replay-{uuid.uuid4().hex}",
+        # From the content, so that a notebook that is run again saves the same bytes.
+        id=f"replay-{hashlib.sha256(html.encode()).hexdigest()[:32]}",
         title=say(lang, *_WORDS["title"]),
         still=base64.b64encode(still).decode(),
         page=_packed(html),

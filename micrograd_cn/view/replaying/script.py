@@ -9,6 +9,7 @@ from ..drawing.dressing import Dresser, Options
 from ..drawing.folding import Folding
 from ..drawing.readings import Graph, reading
 from ..drawing.scene import LINE, Shape, overlap, text
+from ..names import output_name
 from .narration import MOST_TERMS, Narrator
 from .practice import questions
 from .steps import Arrival, Step, arrivals
@@ -34,7 +35,9 @@ class Script:
         self.scene = self.dresser.scene()
         self.shapes = {shape.key: shape for shape in self.scene.shapes}
         [output] = graph.outputs
-        self.narrator = Narrator(self.parts, options.lang, options.precision)
+        self.narrator = Narrator(
+            self.parts, output_name(output, graph.nodes), options.lang, options.precision
+        )
         self.sent: dict[Part, list[Arrival]] = defaultdict(list)
         self.received: dict[Part, list[Arrival]] = defaultdict(list)
         for arrival in arrivals(self.parts, graph.flows):

@@ -8,6 +8,7 @@ from ..drawing.diagram import boxes_of
 from ..drawing.folding import Folder
 from ..drawing.painting import Paper, paint
 from ..drawing.scene import Shape, printable
+from ..names import gate_title
 from ..themes import THEMES
 from .script import Cue, Script
 
@@ -103,7 +104,7 @@ def views(first: Script, folder: Folder, names: set[str]) -> Iterator[dict[str, 
             if wanted in states:
                 index = states.index(wanted)
                 verb = ("Unfold", "展开") if folded else ("Fold", "折叠")
-                label = f"{script.narrator.say(*verb)} {printable(name)}"
+                label = f"{script.narrator.say(*verb)} {printable(gate_title(name, options.lang))}"
                 steps = _same_steps(script, scripts[index])
                 toggles.append({"label": label, "keys": keys, "view": index, "steps": steps})
         yield {

@@ -12,9 +12,10 @@ from ...engine import Value
 from ...formulas import Formula
 from ...language import resolve, say
 from ...modes import using
-from ...notation import number, subscripted
+from ...notation import number, signed, subscripted
 from ..drawing import draw
 from ..figures import sample
+from ..names import output_name, unused
 from ..themes import theme_named
 from .ranges import sliders_for
 from .tangent import TangentPlot
@@ -114,7 +115,10 @@ class Explorer(ipywidgets.VBox):
                 node.grad = grad
         self.output, self.error = y.data, ""
         self.gradients = {name: float(flows.get(leaf, 0.0)) for name, leaf in leaves.items()}
-        title = subscripted(y.label) if y.label and y.label not in leaves else "f"
+        nodes = [*flows, *leaves.values()]
+        title = subscripted(
+            unused(leaves, "f", "y") if y.label in leaves else output_name(y, nodes)
+        )
         self.message.value = f"<b>{html.escape(title)} = {_shown(y.data)}</b>"
         for name, readout in self.readouts.items():
             readout.value = html.escape(
@@ -127,4 +131,4 @@ class Explorer(ipywidgets.VBox):
 
 
 def _shown(x: float) -> str:
-    return number(x, 4).replace("-", "−")
+    return signed(number(x, 4))

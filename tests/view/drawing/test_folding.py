@@ -10,7 +10,7 @@ from micrograd_cn.closures import Opaque
 from micrograd_cn.engine import record
 from tests.view.drawing import examples
 from tests.view.drawing.examples import backward
-from tests.view.drawing.seen import Seen
+from tests.view.drawing.seen import SVG, Seen
 
 
 def test_a_named_gate_is_boxed_and_open():
@@ -143,3 +143,63 @@ def test_too_many_long_wires_are_refused():
         y = y + x
     with pytest.raises(ValueError, match="wires cross"):
         mg.draw(y, fold=False)
+
+
+def rows_of(seen, name):
+    """The value and the gradient under a name, each as rows of numbers."""
+
+    def rows(kind):
+        cells, found = seen.groups[kind + seen.index(name)].iter(f"{SVG}text"), {}
+        for cell in cells:
+            found.setdefault(round(float(cell.get("y"))), []).append(cell.text)
+        return [[float(x.replace("−", "-")) for x in row] for _, row in sorted(found.items())]
+
+    return rows("value"), rows("grad")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_folded_layer_shows_its_weights_as_a_matrix_and_its_biases_as_a_vector(order):
+    net = nn.MLP.from_weights([[[1, 2], [3, 4]]], [[5, 6]])
+    loss = nn.half_squared_error(net([1, 0.5])[::order], [0, 1][::order])
+    seen = Seen(backward(loss), fold="layer")
+    assert rows_of(seen, "w1 … w4") == ([[1, 2], [3, 4]], [[7, 3.5], [10, 5]])
+    assert rows_of(seen, "b1, b2") == ([[5], [6]], [[7], [10]])
+    assert rows_of(seen, "y1, y2") == ([[7], [11]], [[7], [10]])
+
+
+def test_samples_share_a_folded_layers_matrix():
+    W = [[1, 2, 3], [4, 5, 6], [7, 8, 9], [10, 11, 12]]
+    net = nn.MLP.from_weights([W])
+    seen = Seen(backward(mg.sum(net([1, 0, 0])) + mg.sum(net([0, 0, 2]))), fold="layer")
+    assert rows_of(seen, "w1 … w12") == (W, [[1, 0, 2]] * 4)
+
+
+def test_a_list_of_numbers_is_in_the_order_of_its_labels():
+    net = nn.MLP.from_weights([[[1], [2], [3], [4]]])
+    y1, y2, _, y4 = net([1])
+    seen = Seen(backward(10 * y4 + 20 * y1 + 30 * y2), fold="layer")
+    assert rows_of(seen, "w4, w1, w2") == ([[4], [1], [2]], [[10], [20], [30]])
+    assert rows_of(seen, "y1, y2, y4") == ([[1], [2], [4]], [[20], [30], [10]])
+
+
+def test_like_gates_of_a_few_samples_are_listed_as_they_were_written():
+    def sample(x):
+        for _ in range(7):
+            x = (x + 1).relu()
+        return x
+
+    xs = [mg.Value(x, label=name) for name, x in zip("pqrs", [2, 4, 6, 8], strict=True)]
+    ys = [sample(x).named(f"y{n}") for n, x in enumerate(xs, 1)]
+    seen = Seen(backward(sum(ys)))
+    assert rows_of(seen, "y1, y2, y3, y4")[0] == [[9], [11], [13], [15]]
+
+
+def test_losses_and_batches_have_chinese_names():
+    x = mg.Value(0.5, label="x")
+    y = nn.hinge(x, 1) + nn.mse(x, 1) + nn.binary_cross_entropy(x, 1) + nn.cross_entropy([x, 1], 0)
+    assert {"折页损失", "均方误差", "二元交叉熵", "交叉熵"} <= set(Seen(y, lang="zh").words)
+    sentences = [step.text for step in mg.replay(y, lang="zh", fold=True).steps]
+    told = "".join([*sentences, mg.explain(y, x, lang="zh").text])
+    assert not any(word in told for word in ("hinge", "mse", "BCE", "entropy"))
+    batch = mg.compile(lambda row: x * row).mean([1.0, 2.0])
+    assert Seen(batch, lang="zh").gates == ["批次"]

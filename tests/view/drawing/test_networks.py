@@ -16,7 +16,21 @@ def test_weights_show_their_sign_and_size():
     assert (small.get("stroke"), small.get("stroke-dasharray")) == (THEMES["light"].value, None)
     assert large.get("stroke") == THEMES["light"].gradient and large.get("stroke-dasharray")
     assert float(large.get("stroke-width")) > 2 * float(small.get("stroke-width"))
-    assert {"0.50", "−2.00", "b = 0.25", "x1", "x2", "y2", "1 × ReLU"} <= set(seen.words)
+    assert {"w1 = 0.50", "w2 = −2.00", "b1 = 0.25", "x1", "y2", "1 × ReLU"} <= set(seen.words)
+
+
+@pytest.mark.parametrize("rankdir", ["LR", "TB"])
+def test_each_weight_has_the_name_that_find_knows_it_by(rankdir):
+    model = nn.MLP(2, [2, 2, 2], activation="tanh", seed=0)
+    seen, loss = Seen(model, rankdir=rankdir), mg.sum(model([1, 2]))
+    for name in [*(f"w{n}" for n in range(1, 13)), *(f"b{n}" for n in range(1, 7))]:
+        assert f"{name} = {loss.find(name).data:.2f}".replace("-", "−") in seen.words
+    assert seen.text("number3_0_0").startswith("w9 = ")  # from y3 to y5
+    assert {"w9", "b5"} <= set(Seen(model, show="structure").words)
+
+
+def test_a_dense_layer_names_its_first_and_last_weight():
+    assert Seen(nn.MLP(3, [4, 4, 1])).texts("names") == ["w1 … w12", "w13 … w28", "w29 … w32"]
 
 
 @pytest.mark.parametrize("rankdir", ["LR", "TB"])
@@ -24,7 +38,7 @@ def test_the_numbers_on_weights_keep_clear_of_each_other(rankdir):
     seen = Seen(nn.MLP(2, [3, 3, 1], seed=0), rankdir=rankdir)
     places = [seen.place(key) for key in seen.groups if key.startswith("number") and "text" in key]
     assert len(places) == 18
-    assert all(abs(a[0] - b[0]) > 34 or abs(a[1] - b[1]) > 14 for a, b in combinations(places, 2))
+    assert all(abs(a[0] - b[0]) > 70 or abs(a[1] - b[1]) > 14 for a, b in combinations(places, 2))
 
 
 def test_an_mp_neuron_shows_its_threshold():

@@ -1,15 +1,6 @@
 """A real JupyterLab on loopback: run a notebook, step its replays, save, reopen and export it."""
 
-import json
-import os
-import subprocess
-import sys
-import time
-from importlib.util import find_spec
-
-import pytest
-
-from tests.browser import browser, page, unavailable  # noqa: F401
+from tests.browser import browser, lab, page  # noqa: F401
 
 CELLS = [
     """import micrograd_cn as mg
@@ -19,40 +10,6 @@ mg.replay((x + y).named("q") * z, lang="en")""",
     'mg.explore(lambda x: x**2, x=(-4, 4), lang="en")',
     "chain = x\nfor _ in range(12):\n    chain = chain.sin() * 1.5\nmg.draw(chain)",
 ]
-
-
-@pytest.fixture
-def lab(tmp_path):
-    """The address of a notebook in a JupyterLab that keeps all its files in tmp_path."""
-    if not find_spec("jupyterlab"):
-        unavailable("jupyterlab is not installed")
-    import nbformat
-
-    cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "n.ipynb")
-    homes = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
-    environment = os.environ | {name: str(tmp_path / name) for name in homes}
-    options = (
-        "--no-browser --allow-root --ip=127.0.0.1 --port=0 --expose-app-in-browser "
-        "--LabApp.extension_manager=readonly --LabApp.news_url= "
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
-    )
-    log = tmp_path / "log"
-    with log.open("w") as output:
-        command = [sys.executable, "-m", "jupyterlab", *options.split()]
-        server = subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=output)
-    try:
-        deadline = time.monotonic() + 90
-        while "is running at" not in log.read_text("utf-8"):
-            assert server.poll() is None and time.monotonic() < deadline, log.read_text("utf-8")
-            time.sleep(0.2)
-        [note] = (tmp_path / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")
-        info = json.loads(note.read_text("utf-8"))
-        yield f"{info['url']}lab/tree/n.ipynb?token={info['token']}"
-    finally:
-        server.terminate()
-        server.wait(30)
 
 
 def step_both_replays(tab):
@@ -70,7 +27,7 @@ def step_both_replays(tab):
 def test_replays_and_sliders_work_in_jupyterlab_and_survive_saving(page, lab, tmp_path):  # noqa: F811
     page.set_default_timeout(90_000)
     page.set_viewport_size({"width": 1200, "height": 3000})
-    page.goto(lab)
+    page.goto(lab(CELLS))
     context = "window.jupyterapp?.shell.currentWidget?.sessionContext"
     page.wait_for_function(f"{context}?.session?.kernel?.connectionStatus === 'connected'")
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")

@@ -1,7 +1,10 @@
 """The numbers and sentences of a replay, and the files that it writes."""
 
 import math
+import os
 import random
+import subprocess
+import sys
 
 import pytest
 from PIL import Image
@@ -156,3 +159,22 @@ def test_a_bad_path_or_too_many_frames_write_nothing(tmp_path):
     with pytest.raises(ValueError, match="at most 120"):
         mg.replay(examples.chain(80), fold=False).save(tmp_path / "g.gif")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_label_that_is_a_formula_holds_together():
+    a, b, c = mg.variables(a=1, b=2, c=3)
+    text = said(((a + b).named("a+b") * c).exp())
+    assert "∂f/∂((a+b)×c) = " in text and "∂f/∂(a+b) = " in text
+
+
+def test_a_notebook_that_is_run_again_saves_the_same_replay():
+    code = """import hashlib, micrograd_cn as mg
+shown = mg.replay(mg.gate("σ")(mg.sigmoid)(mg.Value(3.0, label="x")) * 2, lang="zh")._repr_html_()
+print(hashlib.sha256(shown.encode()).hexdigest())"""
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": n}
+        )
+        for n in "12"
+    )
+    assert first == second
