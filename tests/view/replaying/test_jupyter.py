@@ -20,7 +20,7 @@ def step_both_replays(tab):
     second.locator("#next").wait_for()
     assert second.locator("#count").inner_text() == "0 / 3"
     second.locator("#scrubber").fill("3")
-    assert "∂f/∂</script><b> = 1.00 × 6.00 = 6.00" in second.locator("#said").inner_text()
+    assert "∂f/∂(</script><b>) = 1.00 × 6.00 = 6.00" in second.locator("#said").inner_text()
     assert first.locator("#count").inner_text() == "2 / 5"
 
 
