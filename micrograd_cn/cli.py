@@ -17,7 +17,7 @@ import micrograd_cn as mg
 from .columns import table
 from .engine import Value, topological_order
 from .formulas import Formula, FormulaError, read_bindings, split_assignments
-from .formulas.algebra import describe, entries, shape
+from .formulas.operators import describe, entries, shape
 from .formulas.tokens import fold
 from .formulas.writing import written
 from .language import Language, resolve, say

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from ..errors import DomainError
-from .algebra import shape
 from .evaluation import Formula
+from .operators import shape
 from .tokens import NAME, FormulaError, canonical, fold, require_short
 
 

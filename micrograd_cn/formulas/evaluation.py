@@ -9,11 +9,11 @@ from .. import functional as F
 from ..arrays import array, mark_cells
 from ..engine import Value
 from ..maths import is_real
-from . import algebra
-from .algebra import Misfit, entries, shape
+from . import operators
 from .functions import FUNCTIONS, function_named
+from .operators import Misfit, entries, shape
 from .parser import Parser, Step
-from .spelling import suggestion
+from .suggestions import suggestion
 from .tokens import FormulaError, Token, canonical
 
 CONSTANTS = {"e": math.e, "π": math.pi, "pi": math.pi}
@@ -89,7 +89,7 @@ class Formula:
         result = self._run(self._steps, scope, {*map(id, entries(*scope.values()))})
         if shape(result) and result.size == 1:
             result = result.flat[0]
-        return algebra.each(lambda x: x if isinstance(x, Value) else Value(x), result), scope
+        return operators.each(lambda x: x if isinstance(x, Value) else Value(x), result), scope
 
     def evaluate(self, known: Mapping[str, Any]) -> Any:
         """The result as it comes: plain numbers give a plain number. Spare names are ignored.
@@ -149,11 +149,13 @@ class Formula:
                     stack[-1] = self._where(stack[-1], what, scope)
                 elif kind == "e^":
                     x, base = stack[-1], scope.get("e")
-                    stack[-1] = FUNCTIONS["exp"].run(x) if base is None else algebra.power(base, x)
+                    stack[-1] = (
+                        FUNCTIONS["exp"].run(x) if base is None else operators.power(base, x)
+                    )
                 elif "T" in scope:
-                    stack[-1] = algebra.power(stack[-1], scope["T"])
+                    stack[-1] = operators.power(stack[-1], scope["T"])
                 else:
-                    stack[-1] = algebra.transpose(stack[-1]) if shape(stack[-1]) else _no_power()
+                    stack[-1] = operators.transpose(stack[-1]) if shape(stack[-1]) else _no_power()
         except Misfit as misfit:
             self._fail(str(misfit), token)
         return stack[-1]
@@ -196,7 +198,7 @@ def leaves(x: Any, name: str) -> Any:
 def _named(x: Any, name: str, given: set[int]) -> Any:
     """A step's result under its name. The caller's own Values keep theirs."""
     if shape(x):
-        x = algebra.each(lambda item: item if isinstance(item, Value) else Value(item), x)
+        x = operators.each(lambda item: item if isinstance(item, Value) else Value(item), x)
         if given.isdisjoint(map(id, x.flat)):
             mark_cells(x, name)
     elif not isinstance(x, Value):

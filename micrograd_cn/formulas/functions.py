@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .. import functional as F
 from .. import ops
-from .algebra import Misfit, describe, each, entries, entrywise, matmul, shape, stack, transpose
+from .operators import Misfit, describe, each, entries, entrywise, matmul, shape, stack, transpose
 
 
 class Function(NamedTuple):

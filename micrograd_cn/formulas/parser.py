@@ -10,7 +10,7 @@ signed     = ("+" | "-") signed | atom {"ᵀ" | "[" index "]"} ["^" signed]
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
-from . import algebra
+from . import operators
 from .functions import FUNCTIONS, Function, function_named, squared_norm
 from .tokens import FormulaError, Token, tokenize
 
@@ -117,15 +117,15 @@ class Parser:
 
     def comparison(self) -> None:
         self.sum()
-        if sign := self.accept(*algebra.COMPARISONS):
+        if sign := self.accept(*operators.COMPARISONS):
             self.sum()
-            self.apply(sign, algebra.COMPARISONS[sign.kind], 2)
+            self.apply(sign, operators.COMPARISONS[sign.kind], 2)
 
     def sum(self) -> None:
         self.product()
         while sign := self.accept("+", "-"):
             self.product()
-            self.apply(sign, algebra.SUMS[sign.kind], 2)
+            self.apply(sign, operators.SUMS[sign.kind], 2)
 
     def starts_operand(self) -> bool:
         kind = self.next.kind
@@ -136,10 +136,10 @@ class Parser:
         self.signed()
         divisor = None
         while True:
-            if sign := self.accept(*algebra.PRODUCTS):
+            if sign := self.accept(*operators.PRODUCTS):
                 divisor = self.next.start if sign.kind == "/" else None
                 self.signed()
-                self.apply(sign, algebra.PRODUCTS[sign.kind], 2)
+                self.apply(sign, operators.PRODUCTS[sign.kind], 2)
             elif self.starts_operand():
                 self.factor_with_no_sign(start, divisor)
             else:
@@ -159,7 +159,7 @@ class Parser:
         self.signed()
         if inner is not None:
             self.ambiguous(start, inner, before, token, "*")
-        self.apply(token, algebra.beside, 2)
+        self.apply(token, operators.beside, 2)
 
     def ambiguous(self, start: int, inner: int, before: Token, token: Token, sign: str) -> NoReturn:
         head, middle = self.text[start:inner].rstrip(), self.text[inner : before.end]
@@ -175,7 +175,7 @@ class Parser:
         if sign := self.accept("+", "-"):
             self.signed()
             if sign.kind == "-":
-                self.apply(sign, algebra.negate, 1)
+                self.apply(sign, operators.negate, 1)
         elif self.ahead("name", "^") and self.next.text == "e":
             name = self.take()
             self.take()
@@ -195,7 +195,7 @@ class Parser:
     def suffixes(self) -> None:
         while True:
             if sign := self.accept("ᵀ"):
-                self.apply(sign, algebra.transpose, 1)
+                self.apply(sign, operators.transpose, 1)
             elif self.ahead("^", "name") and self.tokens[self.position + 1].text == "T":
                 self.take()
                 self.steps.append(Step("^T", self.take()))
@@ -208,7 +208,7 @@ class Parser:
             if norm and [step[::2] for step in self.steps[mark:]] == [("number", 2.0)]:
                 self.steps[mark - 1 :] = [self.steps[mark - 1]._replace(what=squared_norm)]
             else:
-                self.apply(sign, algebra.power, 2)
+                self.apply(sign, operators.power, 2)
 
     def index(self) -> bool:
         """x[0] or W[0,1]. With anything else inside, as in y[1-y], the brackets group."""
@@ -219,7 +219,7 @@ class Parser:
             if self.ahead(*kinds) and all(token.text.isdigit() for token in tokens[1::2]):
                 self.position += len(kinds)
                 self.steps += [Step("number", token, float(token.text)) for token in tokens[1::2]]
-                self.apply(tokens[1], algebra.entry, 1 + len(kinds) // 2)
+                self.apply(tokens[1], operators.entry, 1 + len(kinds) // 2)
                 return True
         return False
 
@@ -270,8 +270,8 @@ class Parser:
             self.fail("write a matrix as a list of rows: [[1,2],[3,4]]", self.next)
         self.close(opener, outer)
         for row in rows:
-            self.steps[row] = self.steps[row]._replace(what=algebra.stack)
-        self.apply(opener, algebra.stack if count > 1 or rows else _grouped, count)
+            self.steps[row] = self.steps[row]._replace(what=operators.stack)
+        self.apply(opener, operators.stack if count > 1 or rows else _grouped, count)
 
     def is_called(self) -> bool:
         """σ(x), ln x and tanh²(x) are calls. In (x − μ)²/(2σ²), σ is a variable."""
@@ -302,7 +302,7 @@ class Parser:
             self.bare_argument(name, function._replace(run=run))
         if power:
             self.steps.append(Step("number", power, float(power.text)))
-            self.apply(power, algebra.power, 2)
+            self.apply(power, operators.power, 2)
 
     def require_count(self, name: Token, function: Function, count: int) -> None:
         if not function.fewest <= count <= function.most:
@@ -347,7 +347,7 @@ class Parser:
 
 def _join_lines(tokens: list[Token], text: str) -> list[Token]:
     """A line's end is a ';', unless a bracket is open or a sign carries the line on."""
-    signs = {*algebra.SUMS, *algebra.PRODUCTS, "^", "="}
+    signs = {*operators.SUMS, *operators.PRODUCTS, "^", "="}
     kept: list[Token] = []
     open_brackets, new_line = 0, None
     for token in tokens:

@@ -10,7 +10,7 @@ from typing import Any
 from ..engine import Value
 from ..errors import DomainError
 from ..formulas import FormulaError
-from ..formulas.algebra import entries, shape, transpose
+from ..formulas.operators import entries, shape, transpose
 from ..modes import using
 from .backward import Backward, on_kink
 from .claims import Claim

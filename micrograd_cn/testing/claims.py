@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from ..arrays import element_label
 from ..engine import Value
 from ..formulas import Formula, FormulaError, canonical
-from ..formulas.algebra import entries, shape
-from ..formulas.spelling import suggestion
+from ..formulas.operators import entries, shape
+from ..formulas.suggestions import suggestion
 from ..formulas.tokens import NAME, fold, require_short
 from ..notation import needs_brackets
 from .points import Point, plain, split_index

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..formulas.algebra import describe_shape
+from ..formulas.operators import describe_shape
 from ..language import Language, say
 
 

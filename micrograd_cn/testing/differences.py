@@ -11,7 +11,7 @@ from typing import Any
 from .. import ops
 from ..engine import Value, topological_order
 from ..formulas import Formula
-from ..formulas.algebra import entries, shape
+from ..formulas.operators import entries, shape
 from ..language import Language, say
 from ..notation import counting_order
 from ..view.traversal import downstream

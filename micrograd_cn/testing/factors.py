@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from .. import ops
 from ..engine import Value
-from ..formulas.algebra import shape
+from ..formulas.operators import shape
 from .sampling import constants
 from .trials import RELATIVE, Trial
 

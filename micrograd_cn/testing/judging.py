@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from ..engine import Value
-from ..formulas.algebra import entries, shape
+from ..formulas.operators import entries, shape
 from ..language import Language
 from . import diagnoses
 from .answers import Answers, arranged

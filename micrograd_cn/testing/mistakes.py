@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import ops
 from ..engine import Value
-from ..formulas.algebra import entries, shape
+from ..formulas.operators import entries, shape
 from ..formulas.writing import spelled, written
 from ..language import Language, say
 from ..notation import stem

@@ -14,8 +14,8 @@ from .. import ops
 from ..derivatives import gradients, require_fresh
 from ..engine import Value
 from ..formulas import Formula, canonical
-from ..formulas.algebra import describe, each, entries, shape
 from ..formulas.evaluation import leaves
+from ..formulas.operators import describe, each, entries, shape
 from ..maths import is_real
 
 Flows = dict[Value, Any]

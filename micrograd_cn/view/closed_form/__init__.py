@@ -8,7 +8,7 @@ import sympy
 from ...engine import Value
 from ..names import unused
 from ..traversal import downstream
-from . import algebra
+from . import sympy_table
 from .outline import NoClosedForm
 from .question import Question
 
@@ -94,20 +94,20 @@ class _Writer:
             if node in self.formulas:
                 continue
             if node in self.names:
-                self.formulas[node] = algebra.symbol(self.names[node])
+                self.formulas[node] = sympy_table.symbol(self.names[node])
             elif not (node.rule and node.inputs):
-                self.formulas[node] = algebra.exact(node.data)
+                self.formulas[node] = sympy_table.exact(node.data)
             elif waiting := [x for x in node.inputs if x not in self.formulas]:
                 stack += (node, *waiting)
             else:
-                xs = algebra.operands(node, self.formulas)
-                self.formulas[node] = self.checked(algebra.value(node.rule, xs))
+                xs = sympy_table.operands(node, self.formulas)
+                self.formulas[node] = self.checked(sympy_table.value(node.rule, xs))
         return self.formulas[root]
 
     def local_grads(self, gate: Value, wanted: Mapping[Value, None]) -> list[tuple[Value, Any]]:
         """The gate's local gradients towards the wanted nodes."""
-        found = algebra.gate_gradients(gate, wanted)
-        nodes = {symbol: node for node, symbol in algebra.stand_ins(gate).items()}
+        found = sympy_table.gate_gradients(gate, wanted)
+        nodes = {symbol: node for node, symbol in sympy_table.stand_ins(gate).items()}
         return [
             (node, local.xreplace({x: self.value(nodes[x]) for x in local.free_symbols}))
             for node, local in found.items()

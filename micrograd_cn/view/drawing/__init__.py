@@ -12,7 +12,7 @@ from ...engine import Value
 from ...language import resolve
 from ...nn.module import Module
 from ..themes import theme_named
-from .choices import in_range, nodes_in, one_of, outputs_in
+from .arguments import in_range, nodes_in, one_of, outputs_in
 from .dressing import Dresser, Options
 from .folding import Folder
 from .network import Network

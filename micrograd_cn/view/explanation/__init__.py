@@ -13,7 +13,7 @@ from ...notation import elided
 from ...ops import CUT, WHERE
 from ..closed_form.question import Question
 from .paths import Between, Path, Paths
-from .symbols import ELLIPSIS, Phrase, Symbols, as_factor, joined, words
+from .phrases import ELLIPSIS, Phrase, Symbols, as_factor, joined, words
 
 _LONGEST_PATH = 12  # factors
 _MOST_STEPS = 40

@@ -12,7 +12,7 @@ from ...derivatives import gradients, require_fresh
 from ...engine import Value
 from ...language import resolve
 from ...saving import write_file
-from ..drawing.choices import in_range, one_of
+from ..drawing.arguments import in_range, one_of
 from ..drawing.dressing import Options
 from ..drawing.folding import Folder
 from ..drawing.picture import format_of

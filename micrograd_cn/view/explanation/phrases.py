@@ -11,7 +11,7 @@ from ... import latex, ops
 from ...engine import Value
 from ...language import Language, say
 from ...notation import elided, needs_brackets, short_number, signed, subscripted
-from ..closed_form import algebra
+from ..closed_form import sympy_table
 from ..closed_form.outline import NoClosedForm
 from ..closed_form.question import Question
 from ..groups import scopes_of
@@ -104,7 +104,7 @@ class Symbols:
             if known := self._network_input(gate, node):
                 return known
             try:
-                if short := self._formula(gate, algebra.gate_gradients(gate, {node})[node]):
+                if short := self._formula(gate, sympy_table.gate_gradients(gate, {node})[node]):
                     return short
             except NoClosedForm:
                 pass
@@ -178,7 +178,7 @@ class Symbols:
         if formula.has(sympy.Piecewise) or formula.count_ops() > _MOST_OPERATIONS:
             return None
         used = formula.free_symbols
-        names = {x: self.name(n) for n, x in algebra.stand_ins(gate).items() if x in used}
+        names = {x: self.name(n) for n, x in sympy_table.stand_ins(gate).items() if x in used}
         text = sympy.sstr(formula, full_prec=False)
         for python, textbook in _SPELLINGS.items():
             text = re.sub(python, textbook, text)
@@ -195,7 +195,9 @@ class Symbols:
             inputs = [*map(self.name, self.between.inputs(gate))]
             return _called(self._title(gate) if group.kind == "gate" else _symbol("A"), inputs)
         if len(gate.operands) <= _MOST_ARGUMENTS and gate.rule in ops.TABLE.values():
-            formula = algebra.value(gate.rule, algebra.operands(gate, algebra.stand_ins(gate)))
+            formula = sympy_table.value(
+                gate.rule, sympy_table.operands(gate, sympy_table.stand_ins(gate))
+            )
             if phrase := self._formula(gate, formula, whole=True):
                 return phrase
         arguments = [
