@@ -1,7 +1,6 @@
 """Time contenders in turns, once their results are known to agree."""
 
 import gc
-import statistics
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -11,8 +10,8 @@ from typing import Any
 import numpy as np
 
 OURS = "ours"
-ROUNDS = 7
-SECONDS_A_TURN = 0.06
+ROUNDS = 15
+SECONDS_A_TURN = 0.04
 
 
 def _no_wait() -> None:
@@ -57,7 +56,7 @@ def _turn(contender: Contender, repeats: int) -> float:
     gc.collect()
     time.sleep(0.02)  # lets the last contender's threads stop spinning
     if contender.times_itself:
-        return statistics.median(contender.run() for _ in range(repeats))
+        return min(contender.run() for _ in range(repeats))
     start = time.perf_counter()
     for _ in range(repeats):
         contender.run()
@@ -75,7 +74,7 @@ def _peak_memory(contender: Contender) -> int:
 
 
 def measure(race: Race) -> Row:
-    """The median of several rounds, in each of which every contender has one turn."""
+    """Each contender's best turn. Other work on the machine can only ever slow a turn down."""
     results = {name: c.result(c.run()) for name, c in race.contenders.items()}
     for name, result in results.items():
         close = {"rtol": race.tolerance, "atol": race.tolerance, "err_msg": f"{race.name}: {name}"}
@@ -90,8 +89,8 @@ def measure(race: Race) -> Row:
     rounds = [{n: _turn(c, repeats[n]) for n, c in race.contenders.items()} for _ in range(ROUNDS)]
     seconds: dict[str, float] = {}
     for name in race.contenders:
-        peer, median = name.partition(":")[0], statistics.median(r[name] for r in rounds) / race.per
-        seconds[peer] = min(median, seconds.get(peer, median))
+        peer, best = name.partition(":")[0], min(turns[name] for turns in rounds) / race.per
+        seconds[peer] = min(best, seconds.get(peer, best))
     row = Row(race.name, seconds, race.targets, race.yardstick)
     if race.memory:
         ours, peer = map(_peak_memory, list(race.contenders.values())[:2])

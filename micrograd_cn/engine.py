@@ -29,26 +29,27 @@ walking = threading.RLock()
 def topological_order(*roots: Value) -> list[Value]:
     """Every node under the roots, each after all of its inputs."""
     with walking:
-        walk, order = object(), []
-        stack: list[Any] = [*roots]
-        while stack:
-            node = stack.pop()
-            if node is None:  # the node beneath this marker now has all its inputs listed
-                order.append(stack.pop())
-            elif node._walk is not walk:
+        return _walk_down(roots)
+
+
+def _walk_down(roots: Iterable[Value]) -> list[Value]:
+    walk, order, unread = object(), [], iter(roots)
+    path = []  # each gate that we have gone down through, with the nodes still unread beside it
+    while True:
+        for node in unread:
+            if node._walk is not walk:
                 node._walk = walk
                 node._flow = CUT  # no gradient has reached it yet
-                stack.append(node)
-                stack.append(None)
-                for source in node.inputs:
-                    if source._walk is walk:
-                        continue
-                    if source.inputs:
-                        stack.append(source)
-                    else:  # a leaf waits for nothing
-                        source._walk, source._flow = walk, CUT
-                        order.append(source)
-        return order
+                if node.inputs:
+                    path.append((node, unread))
+                    unread = iter(node.inputs)
+                    break
+                order.append(node)
+        else:
+            if not path:
+                return order
+            node, unread = path.pop()
+            order.append(node)
 
 
 def backpropagate(root: Value, instead: Mapping[Value, Sequence[Any]] | None = None) -> list[Value]:
@@ -56,7 +57,7 @@ def backpropagate(root: Value, instead: Mapping[Value, Sequence[Any]] | None = N
 
     `instead` replaces the recorded local gradients of some gates.
     """
-    order = topological_order(root)
+    order = _walk_down((root,))
     if order[0].rule is Unrecorded.OP:
         Unrecorded.refuse_unless_mixed(order)
     root._flow = 1.0
@@ -260,25 +261,29 @@ class Value(MicrogradNames, Picklable):
             return mode.tracer.call("detach", self)
         return Value(self._data)
 
-    # + − × between Values are the commonest gates, so they skip the table. A test ties them to it.
+    # + − × are the commonest gates, so they skip the table. A test ties them to it.
 
     def __add__(self, other: Any) -> Value:
-        if active or not isinstance(other, Value):
-            return _binary(ops.ADD, self, other)
-        pair = (self, other)
-        return record(ops.ADD, self._data + other._data, pair, pair, (1.0, 1.0))
+        if not active and isinstance(other, Value):
+            pair = (self, other)
+            return record(ops.ADD, self._data + other._data, pair, pair, (1.0, 1.0))
+        if not active and type(other) is float:
+            return record(ops.ADD, self._data + other, (self, other), (self,), (1.0,))
+        return _binary(ops.ADD, self, other)
 
     def __sub__(self, other: Any) -> Value:
-        if active or not isinstance(other, Value):
-            return _binary(ops.SUB, self, other)
-        pair = (self, other)
-        return record(ops.SUB, self._data - other._data, pair, pair, (1.0, -1.0))
+        if not active and isinstance(other, Value):
+            pair = (self, other)
+            return record(ops.SUB, self._data - other._data, pair, pair, (1.0, -1.0))
+        return _binary(ops.SUB, self, other)
 
     def __mul__(self, other: Any) -> Value:
-        if active or not isinstance(other, Value):
-            return _binary(ops.MUL, self, other)
-        a, b, pair = self._data, other._data, (self, other)
-        return record(ops.MUL, a * b, pair, pair, (b, a))
+        if not active and isinstance(other, Value):
+            a, b, pair = self._data, other._data, (self, other)
+            return record(ops.MUL, a * b, pair, pair, (b, a))
+        if not active and type(other) is float:
+            return record(ops.MUL, self._data * other, (self, other), (self,), (other,))
+        return _binary(ops.MUL, self, other)
 
     # fmt: off
     def __radd__(self, other: Any) -> Value:     return _binary(ops.ADD, other, self)

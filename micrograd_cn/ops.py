@@ -133,15 +133,19 @@ WHERE = _op("where", "where", lambda m, test, a, b: m.where(test, a, b),
 # Gates with any number of inputs.
 
 
-def _dot(m: Maths, *xs: Any) -> Any:
-    """Σ wᵢ·xᵢ + b of the inputs (w₁ … wₙ, x₁ … xₙ, b), where b is optional."""
-    n = len(xs) // 2
-    return sum(map(mul, xs[:n], xs[n:]), xs[-1] if len(xs) % 2 else 0.0)
+def dot(ws: tuple[Any, ...], xs: tuple[Any, ...], b: Any) -> Any:
+    """Σ wᵢ·xᵢ + b"""
+    return sum(map(mul, ws, xs), b)
 
 
-def _dot_grads(m: Maths, y: Any, *xs: Any) -> tuple[Any, ...]:
-    n = len(xs) // 2
-    return xs[n : 2 * n] + xs[:n] + (1.0,) * (len(xs) % 2)
+def dot_grads(ws: tuple[Any, ...], xs: tuple[Any, ...], b: Any) -> tuple[Any, ...]:
+    return xs + ws + (1.0,)
+
+
+def _halves(inputs: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+    """A dot gate's inputs are (w₁ … wₙ, x₁ … xₙ, b), where b is optional."""
+    n = len(inputs) // 2
+    return inputs[:n], inputs[n : 2 * n], inputs[-1] if len(inputs) % 2 else 0.0
 
 
 def _exponentials(m: Maths, xs: Sequence[Any]) -> tuple[Any, list[Any]]:
@@ -175,6 +179,11 @@ def _cross_entropy_grads(m: Maths, y: Any, label: Any, *scores: Any) -> tuple[An
 
 
 SUM = _op("sum", "Σ", lambda m, *xs: sum(xs, 0.0), lambda m, y, *xs: (1.0,) * len(xs))
-DOT = _op("dot", "Σwx", _dot, _dot_grads)
+DOT = _op(
+    "dot",
+    "Σwx",
+    lambda m, *xs: dot(*_halves(xs)),
+    lambda m, y, *xs: dot_grads(*_halves(xs))[: len(xs)],
+)
 LOGSUMEXP = _op("logsumexp", "logsumexp", _logsumexp, lambda m, y, *xs: tuple(softmax(m, xs)))
 CROSS_ENTROPY = _op("cross_entropy", "cross-entropy", _cross_entropy, _cross_entropy_grads)

@@ -174,7 +174,14 @@ class Tracer:
         elif op is ops.ADD and self.truths and self._are_truths(operands):
             self.refuse("adds two comparisons")
         else:
-            gate = self._add(op, *map(self._gate_of, operands))
+            gate_of = self._gate_of  # spared where possible: a layer has thousands of operands
+            gate = self._add(
+                op,
+                *[
+                    x.gate if type(x) is Traced and x.tracer is self else gate_of(x)
+                    for x in operands
+                ],
+            )
             if op.partial:
                 self._check(gate)
         return Traced(self, gate if mode.recording else self._add(extra.UNRECORDED, gate))

@@ -72,6 +72,10 @@ def _contents(table: Any) -> tuple[Any, ...]:
     return numbers.shape, numbers.dtype, numbers.tobytes(), labels
 
 
+def _same_array(numbers: Any, saved: tuple[Any, ...]) -> bool:
+    return numbers.shape == saved[0] and numbers.dtype is saved[1] and numbers.tobytes() == saved[2]
+
+
 def _copies(namespaces: list[dict[str, Any]]) -> list[Any]:
     return [[*names, *map(id, names.values())] for names in namespaces]
 
@@ -214,7 +218,11 @@ class _Walk:
                 probe(_same_items, view, list(view))
                 self.queue += view
         elif _is_table(thing):
-            probe(_same, thing, (_contents, contents := _contents(thing)))
+            contents = _contents(thing)
+            if type(thing) is np.ndarray:
+                probe(_same_array, thing, contents)
+            else:
+                probe(_same, thing, (_contents, contents))
             if contents[1].hasobject:
                 self.queue += np.asarray(thing).ravel().tolist()
         else:

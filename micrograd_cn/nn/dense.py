@@ -9,7 +9,7 @@ from ..engine import Value
 from ..maths import to_float
 from .activations import Activation
 from .networks import MLP, Layer
-from .neurons import MPNeuron, Neuron
+from .neurons import MPNeuron, Neuron, StoredWeights
 
 
 class Dense(NamedTuple):
@@ -40,6 +40,11 @@ def _number(x: Any) -> float:
     return x.data if isinstance(x, Value) else to_float(x)
 
 
+def _numbers(weights: list[Any]) -> Any:
+    stored = StoredWeights.of(weights)
+    return stored.data() if stored else [*map(_number, weights)]
+
+
 def read_layers(model: Any, action: str) -> list[Dense]:
     """The model's weights as they are now. Errors say "cannot `action`".
 
@@ -68,7 +73,7 @@ def read_layers(model: Any, action: str) -> list[Dense]:
 
 def _dense(neurons: list[Any]) -> Dense:
     return Dense(
-        np.array([[*map(_number, neuron.w)] for neuron in neurons]),
+        np.array([_numbers(neuron.w) for neuron in neurons]),
         np.array(
             [_number(n.b) if isinstance(n, Neuron) else -_number(n.threshold) for n in neurons]
         ),

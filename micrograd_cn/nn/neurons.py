@@ -9,9 +9,9 @@ from typing import Any
 from .. import ops
 from ..edits import NotedList
 from ..engine import Value, apply, record
-from ..maths import IEEE, is_real, to_float
+from ..maths import is_real, to_float
 from ..modes import Scope, mode, using
-from ..parameters import Parameter, make_parameters, split_into_runs
+from ..parameters import Parameter, Run, make_parameters, split_into_runs
 from .activations import ACTIVATIONS, Activation, read_activation
 from .initialisers import draw_weights
 from .module import Part
@@ -20,26 +20,31 @@ from .module import Part
 class Inputs(tuple[Any, ...]):
     """One sample's inputs, checked and read once for all the neurons of a layer."""
 
-    numbers: Sequence[float] | None = None  # set if they are all Values or all plain numbers
-    plain = False
+    values: tuple[Value, ...] = ()  # all of them, or none
+    numbers: tuple[float, ...] = ()  # their data; empty if it is mixed, or is being traced
 
     @staticmethod
     def of(x: Any) -> Inputs:
-        if isinstance(x, Value) or is_real(x):
-            x = (x,)
+        if type(x) is list:
+            items = x
+        elif isinstance(x, Value) or is_real(x):
+            items = [x]
         elif isinstance(x, (str, dict, set)) or not isinstance(x, Iterable):
             raise TypeError(f"a sample is a sequence of numbers, got {type(x).__name__}")
-        items = x.tolist() if hasattr(x, "tolist") else list(x)
-        values = [item for item in items if isinstance(item, Value)]
-        if not values:
-            if items and hasattr(items[0], "__len__") and not isinstance(items[0], str):
-                raise TypeError("a model takes one sample: for many rows use model.predict(X)")
-            inputs = Inputs([item if type(item) is float else to_float(item) for item in items])
-            inputs.numbers, inputs.plain = None if mode.tracer else inputs[:], True
+        else:
+            items = x.tolist() if hasattr(x, "tolist") else list(x)
+        if mode.tracer:
+            return Inputs(items)
+        numbers = [item._data for item in items if isinstance(item, Value)]
+        if numbers:
+            inputs = Inputs(items)
+            if len(numbers) == len(items):
+                inputs.values, inputs.numbers = tuple(items), tuple(numbers)
             return inputs
-        inputs = Inputs(items)
-        if len(values) == len(items) and not mode.tracer:
-            inputs.numbers = [value._data for value in values]
+        if items and hasattr(items[0], "__len__") and not isinstance(items[0], str):
+            raise TypeError("a model takes one sample: for many rows use model.predict(X)")
+        inputs = Inputs([item if type(item) is float else to_float(item) for item in items])
+        inputs.numbers = inputs[:]
         return inputs
 
 
@@ -51,16 +56,34 @@ def whole_size(size: Any, what: str) -> int:
     return int(size)
 
 
-def _stored_numbers(weights: NotedList[Any]) -> tuple[float, ...] | None:
-    """The data of weights that lie side by side in their store, read as one slice; else None."""
-    if weights.memo is None:
-        runs, loose = split_into_runs(weights)
-        weights.memo = (runs[0] if len(runs) == 1 and not loose else None, None, None)
-    run, last, numbers = weights.memo
-    if run and (now := run.store.data[run.start : run.stop].tobytes()) != last:
-        numbers = tuple(array("d", now))  # kept, so that the samples of a batch share these floats
-        weights.memo = (run, now, numbers)
-    return numbers
+class StoredWeights:
+    """A neuron's weights while they lie side by side in their store, to be read as one slice."""
+
+    __slots__ = ("last", "run", "values")
+
+    def __init__(self, weights: Sequence[Value], run: Run) -> None:
+        self.values, self.run = tuple(weights), run
+        self.last: tuple[bytes, tuple[float, ...]] = (b"", ())
+
+    @staticmethod
+    def of(weights: list[Any]) -> StoredWeights | None:
+        if not isinstance(weights, NotedList):
+            return None
+        if weights.memo is None:
+            runs, loose = split_into_runs(weights)
+            weights.memo = len(runs) == 1 and not loose and StoredWeights(weights, runs[0])
+        return weights.memo or None
+
+    def data(self) -> array[float]:
+        store, start, stop = self.run
+        return store.data[start:stop]
+
+    def numbers(self) -> tuple[float, ...]:
+        """The same tuple until a weight changes, so that a batch's gates share its floats."""
+        now, last = self.data(), self.last
+        if now.tobytes() != last[0]:
+            last = self.last = (now.tobytes(), tuple(now))
+        return last[1]
 
 
 class Unit(Part):
@@ -143,19 +166,16 @@ class Neuron(Unit):
         self.activation = (getattr(self, "activation", None) or "relu") if on else None
 
     def _sum(self, x: Inputs) -> Value:
-        w, b, xs = self.w, self.b, x.numbers
-        ws = _stored_numbers(w) if xs and type(w) is NotedList and isinstance(b, Value) else None
-        operands = (*w, *x, b)
-        if not ws or not xs:
-            return apply(ops.DOT, *operands)
-        numbers = (*ws, *xs, b._data)
-        data = ops.DOT.value(IEEE, *numbers)
-        local_grads = ops.DOT.local_grads(IEEE, data, *numbers)
-        if x.plain:
-            return record(
-                ops.DOT, data, operands, (*w, b), (*local_grads[: len(w)], local_grads[-1])
-            )
-        return record(ops.DOT, data, operands, operands, local_grads)
+        b, xs = self.b, x.numbers
+        if not xs or not isinstance(b, Value) or not (w := StoredWeights.of(self.w)):
+            return apply(ops.DOT, *self.w, *x, b)
+        ws = w.numbers()
+        data, local_grads = ops.dot(ws, xs, b._data), ops.dot_grads(ws, xs, b)
+        operands = w.values + (x.values or xs) + (b,)
+        if x.values:
+            return record(ops.DOT, data, operands, operands, local_grads)
+        kept = local_grads[: len(ws)] + local_grads[-1:]  # plain numbers take no gradient
+        return record(ops.DOT, data, operands, (*w.values, b), kept)
 
     def parameters(self) -> list[Value]:
         return [x for x in (*self.w, self.b) if isinstance(x, Value)]

@@ -46,9 +46,9 @@ class Trainer:
             self.plan = plan
 
     def _tables(self, rows: Indexes) -> tuple[Any, Any]:
-        return self.inputs.take(rows, axis=0) if self.inputs.flags.c_contiguous else self.inputs[
-            rows
-        ], self.targets[rows]
+        # `take` is quicker than indexing, but first copies all of a table that is in another order.
+        X = self.inputs
+        return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows], self.targets[rows]
 
     def _mean(self, rows: Indexes) -> Any:
         inputs, targets = self._tables(rows)

@@ -18,7 +18,6 @@ from ..nn.data import as_table, cell, column_names, each, first_where, is_missin
 from ..nn.history import History
 from ..nn.matrices import matrix_backprop
 from ..nn.prediction import cutoff_of
-from ..notation import number
 from .figures import Plot, Target, finish, panels, sample, with_gaps
 from .themes import Theme, theme_named
 
@@ -215,7 +214,7 @@ def plot_gradients(
     for place, size, drawn in zip(places, sizes, drawable, strict=True):
         if room or not drawn:
             left.text(
-                place, size if drawn else 10**low, number(size), ha="center", va="bottom", size=8
+                place, size if drawn else 10**low, f"{size:.2g}", ha="center", va="bottom", size=8
             )
     left.set_title(say(language, "Gradient size by layer", "各层的梯度大小"))
     left.set_ylabel(say(language, "mean |∂ℓ/∂w|", "|∂ℓ/∂w| 的平均值"))

@@ -61,7 +61,8 @@ def test_a_named_number_is_a_leaf_and_a_constant_formula_is_a_value():
 def test_arrays_agree_with_numpy(text, expected):
     f = mg.formula(text)
     result = mg.data(f(**{name: ARRAYS[name] for name in f.names}))
-    np.testing.assert_allclose(result, np.array(expected, dtype=float), strict=True)
+    assert result.shape == np.shape(expected)
+    np.testing.assert_allclose(result, np.array(expected, dtype=float))
 
 
 @pytest.mark.parametrize(

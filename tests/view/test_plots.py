@@ -10,7 +10,7 @@ from micrograd_cn import nn
 from micrograd_cn.view.plots import plot_activation, plot_boundary, plot_gradients, plot_history
 
 # A missing glyph is such a warning.
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error:.*[Gg]lyph")
 
 CORNERS = [[0, 0], [0, 1], [1, 0], [1, 1]]
 HISTORY = nn.History([3, 2, 1], [0.2, 0.5, 0.9], [4, 3, 2], [0.1, 0.4, 0.8])

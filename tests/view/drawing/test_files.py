@@ -57,7 +57,7 @@ def test_chinese_is_drawn_as_glyphs():
     assert "权重" in page.extract_text()  # a missing glyph is drawn as a box round its hex code
     if sys.platform == "linux":
         fonts = page["/Resources"]["/Font"].values()
-        assert all("NotoSansSC" in font["/BaseFont"] for font in fonts)
+        assert all("NotoSansSC" in font.get_object()["/BaseFont"] for font in fonts)
 
 
 def test_chinese_glyphs_in_a_png_match_the_font():
