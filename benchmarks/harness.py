@@ -61,6 +61,7 @@ def _turn(contender: Contender, repeats: int) -> float:
     for _ in range(repeats):
         contender.run()
     contender.wait()
+    gc.collect()  # freeing what it made is part of the work
     return (time.perf_counter() - start) / repeats
 
 

@@ -188,7 +188,7 @@ def _node_rows(y: Value, inputs: list[Value], lang: Language, decimals: int) -> 
     order = topological_order(y)
     for node in order:
         depth[node] = max((depth[x] + 1 for x in node.inputs), default=0)
-    nodes = sorted(dict.fromkeys([*inputs, *reversed(order)]), key=depth.__getitem__)
+    nodes = sorted(dict.fromkeys([*inputs, *order]), key=depth.__getitem__)
     taken = {node.label for node in nodes}
     spare = (name for n in count(1) if (name := f"v{n}") not in taken)
     names = {node: node.label or next(spare) for node in nodes}

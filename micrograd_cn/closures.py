@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
-from .modes import mode, refuse_if_tracing, using
+from .modes import Scope, mode, refuse_if_tracing, using
 from .ops import CUT, Op
 
 
@@ -74,6 +74,7 @@ class MicrogradNames:
 
     __slots__ = ()
     rule: Op | None
+    scope: Scope | None
     local_grads: tuple[float, ...]
 
     def _adopt(self: Any, children: Iterable[Any], op: str) -> None:

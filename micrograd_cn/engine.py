@@ -27,7 +27,11 @@ walking = threading.RLock()
 
 
 def topological_order(*roots: Value) -> list[Value]:
-    """Every node under the roots, each after all of its inputs."""
+    """Every node under the roots, each after all of its inputs, and those from left to right.
+
+    >>> [node.data for node in topological_order(Value(2) * Value(3) + Value(4))]
+    [2.0, 3.0, 6.0, 4.0, 10.0]
+    """
     with walking:
         return _walk_down(roots)
 
@@ -83,18 +87,19 @@ def record(
 ) -> Value:
     """Make a gate whose value and local gradients are already worked out."""
     gate = _blank(Value)
+    gate.scope = gate._walk = None
     if active:
-        if not mode.recording:
-            rule, operands, inputs, local_grads = Unrecorded.OP, (), (), ()
-        elif mode.scope:
+        if mode.recording:
             gate.scope = mode.scope
+        else:
+            rule, operands, inputs, local_grads = Unrecorded.OP, (), (), ()
     gate._data = data
     gate._grad = 0.0
     gate.rule = rule
     gate.operands = operands
     gate.inputs = inputs
     gate.local_grads = local_grads
-    gate._walk = None
+    gate.label = ""
     return gate
 
 
@@ -167,12 +172,11 @@ class Value(MicrogradNames, Picklable):
     """
 
     __slots__ = (  # noqa: RUF023
-        "_data", "_grad", "rule", "operands", "inputs", "local_grads", "_walk", "_flow",
-        "__dict__", "__weakref__",
+        "_data", "_grad", "rule", "operands", "inputs", "local_grads", "label", "scope",
+        "_walk", "_flow", "__dict__", "__weakref__",
     )  # fmt: skip
     _flow: Any
-    label = ""
-    scope: Scope | None = None  # the group of gates that it was made in
+    scope: Scope | None  # the group of gates that it was made in
     cell: Any = None  # its place in an array: see `arrays.Cell`
 
     def __init__(
@@ -187,10 +191,10 @@ class Value(MicrogradNames, Picklable):
         self.inputs: tuple[Value, ...] = ()
         self.local_grads = ()
         self._walk: object = None
+        self.label = label
+        self.scope = None
         if _children or _op:
             self._adopt(_children, _op)
-        if label:
-            self.label = label
 
     @property
     def data(self) -> float:

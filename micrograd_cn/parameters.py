@@ -40,7 +40,7 @@ class Parameter(Value):
 
     def __init__(self, store: Store, index: int, label: str = "") -> None:
         self.store, self.index = store, index
-        self.rule = self._walk = None
+        self.rule = self.scope = self._walk = None
         self.operands = self.inputs = self.local_grads = ()
         self.label = label
 
@@ -62,7 +62,7 @@ class Parameter(Value):
 
     def __copy__(self) -> Value:
         """A copy must not share the original's place in the buffer."""
-        twin = Value(self._data)
+        twin = Value(self._data, label=self.label)
         twin._grad = self._grad
         vars(twin).update(vars(self))
         return twin

@@ -38,8 +38,8 @@ class Batch(Value):
             self.operands = self.inputs = layout.leaves + tuple([value for value, _ in given])
             given = [(value._data, local) for value, local in given]  # type: ignore[misc]
         self._call: Any = (name, layout, record, given)
-        if active and mode.scope:
-            self.scope = mode.scope
+        self.label = ""
+        self.scope = mode.scope if active else None
 
     @property
     def rule(self) -> Any:

@@ -75,7 +75,7 @@ class Traced(Value):
     __slots__ = ("gate", "tracer")
 
     def __init__(self, tracer: "Tracer", gate: int) -> None:
-        self.tracer, self.gate = tracer, gate
+        self.tracer, self.gate, self.label, self.scope = tracer, gate, "", None
 
     def __getattr__(self, name: str) -> NoReturn:
         if name in Value.__slots__:

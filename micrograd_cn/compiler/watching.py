@@ -25,6 +25,7 @@ from typing import Any
 import numpy as np
 
 from .. import edits
+from ..arrays import Cell
 from ..engine import Value
 from ..parameters import Parameter
 from . import randomness
@@ -76,8 +77,8 @@ def _same_array(numbers: Any, saved: tuple[Any, ...]) -> bool:
     return numbers.shape == saved[0] and numbers.dtype is saved[1] and numbers.tobytes() == saved[2]
 
 
-def _copies(namespaces: list[dict[str, Any]]) -> list[Any]:
-    return [[*names, *map(id, names.values())] for names in namespaces]
+def _extras(values: list[Value]) -> list[Any]:
+    return [(value.label, *vars(value), *map(id, vars(value).values())) for value in values]
 
 
 class _Probes(list[tuple[Callable[..., Any], Any, Any, Any]]):
@@ -308,15 +309,14 @@ class _Walk:
             reachable = into_networks or value.cell or not isinstance(value, Parameter)
             unnamed = self.everything or "label" in names
             if not names.isdisjoint(vars(value)) or (unnamed and reachable):
-                watched.append(vars(value))
+                watched.append(value)
             else:
                 rest.append(value)
         self.values = rest
         if watched:
-            self.probe(_same, watched, (_copies, _copies(watched)))
-            held = [{k: v for k, v in own.items() if k not in ("scope", "cell")} for own in watched]
-            self.queue += [item for own in held for item in own.values()]
-            self.seen[id(watched)] = [[*own.values()] for own in watched]
+            self.probe(_same, watched, (_extras, _extras(watched)))
+            held = self.seen[id(watched)] = [x for value in watched for x in vars(value).values()]
+            self.queue += [item for item in held if not isinstance(item, Cell)]
 
 
 def _is_table(thing: Any) -> bool:

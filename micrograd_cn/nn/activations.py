@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import functional
+from ..maths import is_real
 
 Activation = str | Callable[[Any], Any] | None
 
@@ -30,9 +31,11 @@ def look_up(name: str, choices: dict[str, Any], what: str) -> str:
     raise ValueError(f"unknown {what} {name!r}: use one of {', '.join(choices)}")
 
 
-def read_activation(activation: Activation) -> Activation:
+def read_activation(activation: Activation, nonlin: bool = True) -> Activation:
     """The standard name of a built-in activation, None for none, or the user's own function."""
-    if activation is None:
+    if not is_real(nonlin):
+        raise TypeError(f"nonlin is True or False: write activation={nonlin!r}")
+    if activation is None or not nonlin:
         return None
     if callable(activation):
         return next((key for key, known in ACTIVATIONS.items() if known is activation), activation)

@@ -57,10 +57,8 @@ class Layer(Part):
         init: str = "uniform",
         seed: int | None = None,
     ) -> None:
-        if not is_real(nonlin):
-            raise TypeError(f"nonlin is True or False: write activation={nonlin!r}")
         sizes = [whole_size(nin, "the number of inputs"), whole_size(nout, "a layer's size")]
-        chosen = read_activation(activation) if nonlin else None
+        chosen = read_activation(activation, nonlin)
         self.neurons: list[Any] = NotedList(
             _wire(sizes, draw_weights(sizes, init, seed), [chosen])[0]
         )

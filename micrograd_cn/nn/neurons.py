@@ -137,9 +137,7 @@ class Neuron(Unit):
         init: str = "uniform",
         seed: int | None = None,
     ) -> None:
-        if not is_real(nonlin):
-            raise TypeError(f"nonlin is True or False: write activation={nonlin!r}")
-        self.activation = activation if nonlin else None
+        self.activation = read_activation(activation, nonlin)
         nin = whole_size(nin, "the number of inputs")
         labels = [*(f"w{i + 1}" for i in range(nin)), "b"]
         self._hold(make_parameters(draw_weights([nin, 1], init, seed), labels))
@@ -171,7 +169,7 @@ class Neuron(Unit):
             return apply(ops.DOT, *self.w, *x, b)
         ws = w.numbers()
         data, local_grads = ops.dot(ws, xs, b._data), ops.dot_grads(ws, xs, b)
-        operands = w.values + (x.values or xs) + (b,)
+        operands: tuple[Any, ...] = w.values + (x.values or xs) + (b,)
         if x.values:
             return record(ops.DOT, data, operands, operands, local_grads)
         kept = local_grads[: len(ws)] + local_grads[-1:]  # plain numbers take no gradient

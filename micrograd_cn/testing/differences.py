@@ -134,7 +134,7 @@ def _held(subject: Subject, point: Point) -> dict[str, Value]:
     if isinstance(subject.function, Value):
         raise ValueError("finite differences must run it again: give a function, or make claims")
     again = set(topological_order(subject.build(point.values)[0]))
-    leaves = [x for x in reversed(point.nodes) if x in again and not x.inputs and not x.rule]
+    leaves = [x for x in point.nodes if x in again and not x.inputs and not x.rule]
     leaves.sort(key=lambda x: counting_order(str(x.label)))
     held: dict[str, Value] = {}
     for leaf in leaves:

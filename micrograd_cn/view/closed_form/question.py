@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...derivatives import gradients, require_fresh
-from ...engine import Value
+from ...engine import Value, topological_order
 from ...formulas import Formula, canonical
 from ...modes import using
-from ..traversal import in_written_order
 from .outline import outline
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -37,7 +36,7 @@ class Question:
         self.y: Value = y
         self.w: Value = w
         self.gradients = gradients(y) if numeric else None
-        self.nodes = in_written_order(y)
+        self.nodes = topological_order(y)
         if w not in self.nodes:
             self.nodes.insert(0, w)
         if numeric:

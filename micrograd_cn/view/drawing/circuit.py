@@ -9,11 +9,10 @@ from itertools import chain
 from operator import attrgetter
 
 from ... import ops
-from ...engine import Value
+from ...engine import Value, topological_order
 from ...modes import Scope
 from ...notation import counting_order
 from ..groups import as_one_gate
-from ..traversal import in_written_order
 
 LARGEST_SIDE = 6  # of a matrix that is shown whole
 LONGEST_LIST = 4  # of Values that are no array
@@ -44,7 +43,7 @@ class Part:
 
     def inputs(self) -> list[Value]:
         """The Values that its gates take from outside it."""
-        taken = dict.fromkeys(chain.from_iterable(map(inputs_of, self.members)))
+        taken = dict.fromkeys(chain.from_iterable(map(inputs_of, reversed(self.members))))
         inside = set(self.members)
         return [node for node in taken if node not in inside]
 
@@ -95,7 +94,7 @@ def _wires_into(part: Part, inputs: Sequence[Value], owner: dict[Value, Part]) -
 def _sort_lists(parts: Iterable[Part], outputs: Sequence[Value]) -> None:
     """Numbers that are listed go in the order they were written, and a layer's by its neurons."""
     lists = [part for part in parts if 1 < len(part.values) <= LONGEST_LIST and not part.columns]
-    written = {node: i for i, node in enumerate(in_written_order(*outputs))} if lists else {}
+    written = {node: i for i, node in enumerate(topological_order(*outputs))} if lists else {}
     for part in lists:
         part.values.sort(key=written.__getitem__)
         if part.scope and part.scope.kind == "layer":

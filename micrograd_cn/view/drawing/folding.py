@@ -53,7 +53,7 @@ class Folder:
     def __init__(self, outputs: Sequence[Value], nodes: Sequence[Value], lang: Language) -> None:
         self.outputs, self.lang = outputs, lang
         self.gates = [node for node in nodes if node.inputs]
-        self.leaves = [node for node in nodes if not node.inputs]
+        self.leaves = [node for node in reversed(nodes) if not node.inputs]
         innermost = {gate.scope: gate for gate in self.gates if gate.scope}
         self.nesting = {scope: [*scopes_of(gate)][::-1] for scope, gate in innermost.items()}
         self.scopes = set(chain.from_iterable(self.nesting.values()))
@@ -94,7 +94,7 @@ class Folder:
         for gates, bundle, how, most_wires in self._attempts(names):
             if gates is None or len(gates) > READABLE:
                 continue
-            inputs = {part: part.inputs() for part in gates}
+            inputs = {part: self._inputs(part) for part in gates}
             leaves = by_layer(gates)
             placed = {leaf for part in leaves for leaf in part.members}
             rest = [leaf for leaf in self.leaves if leaf not in placed]
@@ -108,6 +108,16 @@ class Folder:
             if sum(len(part.wires) for part in parts) <= most_wires:
                 return Folding(parts, how and self._note(how))
         raise AssertionError("one folded gate and its inputs always fit")
+
+    def _inputs(self, part: Part) -> list[Value]:
+        """A named gate's inputs are drawn in the order that it was given them."""
+        given = (
+            [x for arg in part.scope.args for x in getattr(arg, "flat", [arg])]
+            if part.scope
+            else []
+        )
+        places = {x: place for place, x in enumerate(given) if isinstance(x, Value)}
+        return sorted(part.inputs(), key=lambda x: places.get(x, len(given)))
 
     def _note(self, how: str) -> str:
         gates, leaves = f"{len(self.gates):,}", f"{len(self.leaves):,}"

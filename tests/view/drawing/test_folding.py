@@ -203,3 +203,9 @@ def test_losses_and_batches_have_chinese_names():
     assert not any(word in told for word in ("hinge", "mse", "BCE", "entropy"))
     batch = mg.compile(lambda row: x * row).mean([1.0, 2.0])
     assert Seen(batch, lang="zh").gates == ["批次"]
+
+
+def test_a_folded_gates_inputs_are_drawn_in_the_order_it_was_given_them():
+    y = mg.gate("g")(lambda a, b, c: a * (b + c.exp()))(*mg.variables(a=1, b=2, c=3))
+    seen = Seen(backward(y), fold=True)
+    assert sorted("abc", key=seen.index) == ["a", "b", "c"]
