@@ -1,6 +1,6 @@
 """Where each Value that a function closes over lies in one flat vector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -58,12 +58,18 @@ class Layout:
         """The finished `places`, as an index array."""
         return np.array(self.places, dtype=np.intp)
 
-    def read(self, vector: Any) -> None:
-        """Fill the vector with the Values' current data."""
-        for data, part in self.data:
-            vector[part] = data
-        if self.loose:
-            vector[self.first_loose :] = [value._data for value in self.loose]
+    def reader(self, vector: Any) -> Callable[[], None]:
+        """A function that fills the vector with the Values' current data."""
+        copies = [(memoryview(vector[part]), memoryview(data)) for data, part in self.data]
+        loose, rest = self.loose, vector[self.first_loose :]
+
+        def read() -> None:
+            for target, source in copies:
+                target[:] = source
+            if loose:
+                rest[:] = [value._data for value in loose]
+
+        return read
 
     def write(self, vector: Any) -> None:
         """Set the Values' data from the vector."""

@@ -98,7 +98,7 @@ class Program:
 
         def work(first: int) -> T | None:
             space, result = self.borrow(), None
-            self.layout.read(space.parameters)
+            space.read_parameters()
             for start in range(first, min(first + share, rows), self.capacity):
                 part = slice(start, min(start + self.capacity, first + share, rows))
                 space.run([table[part] for table in tables], (part.stop - start, rows, output))
@@ -128,6 +128,7 @@ class Workspace:
         self.memory = memory[-memory.ctypes.data // 8 % WIDTH :][:size]  # aligned for vectors
         self.address = self.memory.ctypes.data
         self.parameters = self.memory[: bases[Space.GRADIENT]]
+        self.read_parameters = program.layout.reader(self.parameters)
         self.sums = self.memory[bases[Space.GRADIENT] : bases[Space.SHARED]]
         self.totals = self.memory[bases[Space.TOTALS] :][: program.outputs + 1]
         self.record = self.memory[: bases[Space.TOTALS] + program.outputs + 1]
@@ -139,6 +140,7 @@ class Workspace:
             )
             for name, (start, width) in program.tables.items()
         }
+        self._several = program.outputs > 1
         self._run = drivers.run().call
         self._prepared: dict[tuple[int, int, int], Any] = {}
 
@@ -184,6 +186,6 @@ class Workspace:
         for view in views:
             view[...] = tables[position]
             position += 1  # noqa: SIM113  (quicker than zip or enumerate)
-        if self.program.outputs > 1:
+        if self._several:
             self.seeds.fill(0)
         return self._run(arguments)

@@ -46,7 +46,7 @@ class Shortcut:
             return None
         program = self.program
         space = program.borrow()
-        self.layout.read(space.parameters)
+        space.read_parameters()
         trouble = space.run(args, self.size)
         record = space.record.copy()
         program.idle.append(space)

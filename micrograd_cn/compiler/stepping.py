@@ -80,7 +80,7 @@ def train(
     settings = array("d", chain.from_iterable(step[2] for step in rules))
     state, report = optimizer.state[:], np.empty((len(batches), 2))
     space, layout = program.borrow(), program.layout
-    layout.read(space.parameters)
+    space.read_parameters()
     for position, table in enumerate(tables):
         space.tables[position][: len(table)] = table.reshape(len(table), -1)
     space.seeds.fill(0)

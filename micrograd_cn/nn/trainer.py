@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,6 @@ class Trainer:
         self.function, self.inputs, self.targets = function, inputs, targets
         self.optimizer, self.parameters = optimizer, parameters
         self.done = 0  # steps
-        self.layout: Layout | None = None
         self.segments: Any = None
 
     def use(self, compiled: Compiled) -> None:
@@ -93,10 +93,15 @@ class Trainer:
             step = stop
         return sums
 
-    def _step(self, rows: Indexes, ahead: int) -> tuple[float, float]:
-        layout = self.layout = self.layout or Layout(self.parameters).completed()
+    @cached_property
+    def _snapshots(self) -> tuple[Any, ...]:
+        layout = Layout(self.parameters).completed()
         before, after = np.empty((2, layout.size))
-        layout.read(before)
+        return layout, before, after, layout.reader(before), layout.reader(after)
+
+    def _step(self, rows: Indexes, ahead: int) -> tuple[float, float]:
+        layout, before, after, read_before, read_after = self._snapshots
+        read_before()
         optimizer = self.optimizer
         memory = (optimizer.state[:], optimizer.steps) if isinstance(optimizer, Optimizer) else None
         try:
@@ -106,7 +111,7 @@ class Trainer:
                 raise DomainError(f"the loss is {loss.data}")
             loss.backward()
             optimizer.step()
-            layout.read(after)
+            read_after()
             if not np.isfinite(after).all():
                 raise DomainError("a gradient or a weight is no longer finite")
         except BaseException as error:
