@@ -29,7 +29,7 @@ def _misfit(prey: Any, predators: Any) -> Any:
     return (prey - 4) ** 2 + (predators - 2) ** 2
 
 
-def _simulate(start: Any, rates: Any, steps: int) -> Any:
+def simulate(start: Any, rates: Any, steps: int) -> Any:
     state = start[0], start[1]
     for _ in range(steps):
         state = _euler_step(*state, rates)
@@ -38,7 +38,7 @@ def _simulate(start: Any, rates: Any, steps: int) -> Any:
 
 def _casadi(starts: Any, steps: int, threads: int) -> Contender:
     start, rates = casadi.SX.sym("start", 2), casadi.SX.sym("rates", 4)
-    misfit = _simulate(start, rates, steps)
+    misfit = simulate(start, rates, steps)
     function = casadi.Function("f", [start, rates], [misfit, casadi.gradient(misfit, rates)])
     if len(starts) > 1:
         function = function.map(len(starts), *(("thread", threads) if threads > 1 else ("serial",)))
@@ -66,7 +66,7 @@ def _jax(starts: Any, steps: int, unroll: int) -> Contender:
 
 def _euler_race(steps: int, count: int) -> Race:
     starts, rates = np.random.default_rng(0).uniform(2, 6, (count, 2)), mg.array(RATES)
-    loss = mg.compile(lambda start: _simulate(start, rates, steps))
+    loss = mg.compile(lambda start: simulate(start, rates, steps))
     optimizer = nn.SGD(rates)
 
     def run() -> None:

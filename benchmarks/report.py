@@ -70,7 +70,7 @@ def _chart(rows: list[Row]) -> None:
         axes.barh(place, ratio - 1, left=1, color="#0072B2" if ratio >= 1 else "#D55E00")
         axes.text(max(ratio, 1) * 1.06, place, f"{_ratio(ratio)} {peer}", va="center", fontsize=9)
     axes.set_yticks(range(len(rows)), [row.name.replace("`", "") for row in rows], fontsize=9)
-    axes.set(xscale="log", xlim=(0.7, 2e4), ylim=(len(rows) - 0.4, -0.6))
+    axes.set(xscale="log", xlim=(0.7, 2e5), ylim=(len(rows) - 0.4, -0.6))
     axes.set_xticks([1, 2, 5, 10, 100, 1000], ["1×", "2×", "5×", "10×", "100×", "1000×"])
     axes.set_xlabel("speed relative to the fastest peer")
     axes.axvline(1, color="black", linewidth=0.8)

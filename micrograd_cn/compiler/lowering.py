@@ -10,7 +10,7 @@ from .lifting import Product, Strides
 from .shapes import size_of
 from .trace import TAKE, Trace
 
-_TABLE_SIZE = 1 << 16  # numbers; rows cross in chunks of about this size
+_TABLE_SIZE = 1 << 17  # numbers; rows cross in chunks of about this size
 _WIDE_TABLE = 8
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -75,9 +74,10 @@ def train(
 
     If anything comes out not finite, it changes nothing and returns None.
     """
-    rules = [optimizer.rule(optimizer.steps + 1 + k) for k in range(len(batches))]
-    rule, memories, first_settings = rules[0]
-    settings = array("d", chain.from_iterable(step[2] for step in rules))
+    rule, memories, columns = optimizer.rule(optimizer.steps + 1 + np.arange(len(batches)))
+    settings = np.empty((len(batches), len(columns)))
+    for place, column in enumerate(columns):
+        settings[:, place] = column
     state, report = optimizer.state[:], np.empty((len(batches), 2))
     space, layout = program.borrow(), program.layout
     space.read_parameters()
@@ -102,13 +102,13 @@ def train(
         Steps(
             steps=len(batches),
             batches=address_of(sizes),
-            settings=address_of(settings),
-            settings_length=len(first_settings),
+            settings=settings.ctypes.data,
+            settings_length=len(columns),
             report=report.ctypes.data,
             totals=space.totals.ctypes.data,
             run=drivers.run().address,
             run_arguments=address_of(run),
-            update=drivers.update(rule, memories, len(first_settings)).address,
+            update=drivers.update(rule, memories, len(columns)).address,
             update_arguments=address_of(update),
             updates=len(updates),
         )

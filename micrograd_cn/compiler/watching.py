@@ -27,7 +27,6 @@ import numpy as np
 from .. import edits
 from ..arrays import Cell
 from ..engine import Value
-from ..parameters import Parameter
 from . import randomness
 from .bytecode import names_in
 
@@ -123,6 +122,7 @@ class _Walk:
         self.attributes: set[str] = set()
         self.everything = False  # whether some code reads attributes by a computed name
         self.values: list[Value] = []
+        self.weights: list[Value] = []  # inside networks, where users' code seldom looks
         self.holders: list[Any] = []  # of attributes
         self.classes: dict[type, bool] = {}  # with whether code may call them
         self.followed: set[tuple[int, object]] = set()
@@ -210,7 +210,7 @@ class _Walk:
             items = list(thing)
             if isinstance(thing, list) and all(isinstance(item, Value) for item in items):
                 probe(_same_values, thing, (items, hash(tuple(items))))
-                self.values += items
+                (self.weights if isinstance(thing, edits.NotedList) else self.values).extend(items)
             else:
                 probe(_same_items, thing, items)
                 self.queue += items
@@ -299,16 +299,16 @@ class _Walk:
 
     def _follow_values(self) -> None:
         """Users' own attributes on Values, such as `p.mask`, and their subclasses' methods."""
-        for kind in {*map(type, self.values)} - self.classes.keys():
+        names = self.attributes
+        if not names.isdisjoint(("parameters", "w")):
+            self.values, self.weights = self.values + self.weights, []
+        for kind in {*map(type, self.values), *map(type, self.weights)} - self.classes.keys():
             self._meet(kind)
             self.queue.append(None)  # one more round, for that class's members
-        names = self.attributes
-        into_networks = not names.isdisjoint(("parameters", "w", "b", "threshold"))
+        unnamed = self.everything or "label" in names
         watched, rest = [], []
         for value in self.values:
-            reachable = into_networks or value.cell or not isinstance(value, Parameter)
-            unnamed = self.everything or "label" in names
-            if not names.isdisjoint(vars(value)) or (unnamed and reachable):
+            if unnamed or not names.isdisjoint(vars(value)):
                 watched.append(value)
             else:
                 rest.append(value)

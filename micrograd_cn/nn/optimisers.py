@@ -75,8 +75,8 @@ class Optimizer:
         if hasattr(parameters, "parameters") or isinstance(parameters, Value):
             raise TypeError("an optimiser takes a list of Values: write model.parameters(), or [w]")
         found: list[Any] = []
-        for item in parameters:
-            found += getattr(item, "flat", (item,))  # an mg.array stands for its elements
+        for item in parameters:  # an mg.array stands for its elements
+            found += (item,) if isinstance(item, Value) else getattr(item, "flat", (item,))
         if not found:
             raise ValueError("the optimiser was given no parameters")
         for item in found:
@@ -95,8 +95,11 @@ class Optimizer:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_kernel": None}
 
-    def rule(self, step: int) -> tuple[Rule, int, tuple[float, ...]]:
-        """The rule for a step (counted from 1), how many memories it keeps, and its settings."""
+    def rule(self, step: Any) -> tuple[Rule, int, tuple[float, ...]]:
+        """The rule for a step (counted from 1), how many memories it keeps, and its settings.
+
+        Given an array of steps, a setting that varies with the step is an array too.
+        """
         raise NotImplementedError
 
     def zero_grad(self) -> None:
@@ -170,7 +173,7 @@ class SGD(Optimizer):
     ) -> None:
         super().__init__(parameters, lr=lr, momentum=momentum, weight_decay=weight_decay)
 
-    def rule(self, step: int) -> tuple[Rule, int, tuple[float, ...]]:
+    def rule(self, step: Any) -> tuple[Rule, int, tuple[float, ...]]:
         if self.momentum:
             return _momentum, 1, (self.lr, self.weight_decay, self.momentum)
         return _descend, 0, (self.lr, self.weight_decay)
@@ -193,7 +196,7 @@ class RMSprop(Optimizer):
     ) -> None:
         super().__init__(parameters, lr=lr, alpha=alpha, eps=eps, weight_decay=weight_decay)
 
-    def rule(self, step: int) -> tuple[Rule, int, tuple[float, ...]]:
+    def rule(self, step: Any) -> tuple[Rule, int, tuple[float, ...]]:
         return _rmsprop, 1, (self.lr, self.weight_decay, self.alpha, self.eps)
 
 
@@ -218,7 +221,7 @@ class Adam(Optimizer):
         """How much of the parameter joins its gradient, and the factor that it shrinks by."""
         return self.weight_decay, 1.0
 
-    def rule(self, step: int) -> tuple[Rule, int, tuple[float, ...]]:
+    def rule(self, step: Any) -> tuple[Rule, int, tuple[float, ...]]:
         beta1, beta2 = self.betas
         rate, unbias = self.lr / (1 - beta1**step), (1 - beta2**step) ** -0.5
         return _adam, 2, (rate, unbias, *self._decay(), beta1, beta2, self.eps)

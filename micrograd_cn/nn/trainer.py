@@ -40,7 +40,10 @@ class Trainer:
         """Train with the compiled function from now on. Raises CompileError if it is none."""
         plan = compiled.plan(Rows(self._tables(np.arange(1)), {}, batch=True))
         self.function = compiled
-        own = isinstance(self.optimizer, Optimizer) and type(self.optimizer).step is Optimizer.step
+        own = all(
+            getattr(getattr(self.optimizer, name, None), "__module__", "") == Optimizer.__module__
+            for name in ("step", "rule")
+        )
         if own and plan.layout.only_leaves:
             self.segments = stepping.segments(self.optimizer.group, plan.layout)
             self.plan = plan
