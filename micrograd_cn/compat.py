@@ -1,4 +1,4 @@
-"""The two functions of micrograd's drawing notebook."""
+"""micrograd's `trace`. Its other names are in `closures`, and `draw_dot` is in `view.drawing`."""
 
 from .engine import Value, topological_order
 

@@ -25,6 +25,8 @@ from .pickling import Picklable
 # Walks keep their notes on the nodes themselves (`_walk`, `_flow`), so they take turns.
 walking = threading.RLock()
 
+_blank = object.__new__  # an instance, without the checks in __init__
+
 
 def topological_order(*roots: Value) -> list[Value]:
     """Every node under the roots, each after all of its inputs, and those from left to right.
@@ -356,6 +358,3 @@ class Value(MicrogradNames, Picklable):
     def __repr__(self) -> str:
         label = f", label={self.label!r}" if self.label else ""
         return f"Value(data={self.data}, grad={self.grad}{label})"
-
-
-_blank = object.__new__

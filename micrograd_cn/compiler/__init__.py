@@ -6,6 +6,7 @@ lowering    write out the forward and backward passes, from the table of operati
 tape        fuse that arithmetic into instructions, and give each a place in memory
 kernels     machine code for each kind of instruction
 program     run a tape on rows of data
+plan        choose the program for a call, and make its result a gate
 compiled    what users call; `watching` tells it when to trace again
 """
 

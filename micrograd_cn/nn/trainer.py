@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import stepping
-from ..compiler.compiled import Compiled, eager_mean
+from ..compiler.compiled import Compiled
+from ..compiler.eager import eager_mean
 from ..compiler.layout import Layout
 from ..compiler.rows import Rows
 from ..engine import Value
