@@ -44,10 +44,10 @@ def refuse_wrong_outputs(outputs: list[Any], loss: Any) -> None:
     gates = {getattr(output, "op", "") for output in outputs}
     softmax = gates == {"/"} and abs(F.sum(outputs).data - 1) < 1e-12
     if loss in _TAKES_LOGITS and (gates == {"sigmoid"} or softmax):
+        cure = 'remove it (output_activation=None), or use loss="binary_cross_entropy"'
+        found = "softmax: remove mg.softmax" if softmax else f"sigmoid: {cure}"
         raise ValueError(
-            f"{loss.__name__} takes logits, but this model's output is already a "
-            f"{'softmax' if softmax else 'sigmoid'}: remove it (output_activation=None), "
-            'or use loss="binary_cross_entropy"'
+            f"{loss.__name__} takes logits, but this model's output is already a {found}"
         )
     if loss is losses.binary_cross_entropy and gates.issubset(_NO_PROBABILITY):
         raise ValueError(

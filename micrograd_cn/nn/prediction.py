@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..compiler import compile
+from ..compiler.eager import run_on_numbers
 from ..engine import Value
 from ..errors import CompileError
 from ..modes import no_grad
@@ -23,8 +25,6 @@ def worth_compiling(rows: int, parameters: int) -> bool:
 
 def compiled_for(model: Any, purpose: Any, function: Callable[..., Any]) -> Any:
     """The compiled function. A model keeps its last few, so that they are not traced again."""
-    from ..compiler import compile
-
     kept = model._memo.compiled if hasattr(model, "_memo") else {}
     if purpose not in kept and len(kept) >= 4:
         del kept[next(iter(kept))]
@@ -43,7 +43,7 @@ def predict(model: Any, X: Any) -> NDArray[Any]:
         except CompileError as error:
             say_why_eager(error)
     with no_grad():
-        outputs = [listed(model(row)) for row in table.astype(float)]
+        outputs = [listed(run_on_numbers(model, row)) for row in table.astype(float)]
     return np.array(
         [[y.data if isinstance(y, Value) else y for y in row] for row in outputs], float
     )
@@ -53,7 +53,7 @@ def cutoff_of(model: Any, row: Any) -> float:
     """What training left in `cutoff`; failing that, ½ for a sigmoid or a step, and else 0."""
     if (cutoff := getattr(model, "cutoff", None)) is not None:
         return float(cutoff)
-    [output] = listed(model(row.astype(float)))
+    [output] = listed(run_on_numbers(model, row.astype(float)))
     return 0.5 if getattr(output, "op", "") in ("sigmoid", "step") else 0.0
 
 

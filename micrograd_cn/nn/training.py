@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..compiler.eager import run_on_numbers
 from ..errors import CompileError
 from ..modes import using
 from .batches import Batches
@@ -62,13 +63,15 @@ def fit(
     batches = Batches(len(inputs), _held_out(len(inputs), validation_split), size, shuffle, seed)
 
     with using("recording", True):
-        output = model(inputs[0].astype(float))
+        output = run_on_numbers(model, inputs[0].astype(float))
         refuse_wrong_outputs(listed(output), loss)
         known = getattr(model, "classes", None)
         targets = Targets(y, loss, len(listed(output)), known if isinstance(known, list) else None)
         if len(targets) != len(inputs):
             raise ValueError(f"X has {len(inputs)} rows, but y has {len(targets)}")
-        refuse_no_gradient(loss(output, (targets[:1] * 1.0)[0]), parameters)
+        refuse_no_gradient(
+            run_on_numbers(lambda target: loss(output, target), (targets[:1] * 1.0)[0]), parameters
+        )
 
     history = History()
     trainer = Trainer(objective(model, loss), inputs, targets, optimizer, parameters)

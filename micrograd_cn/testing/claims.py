@@ -12,6 +12,7 @@ from ..formulas.operators import entries, shape
 from ..formulas.suggestions import suggestion
 from ..formulas.tokens import NAME, fold, require_short
 from ..notation import needs_brackets
+from .diagnoses import NEEDS_EARLIER
 from .points import Point, plain, split_index
 
 _LONGEST = 20_000  # characters: a claim is evaluated at up to some 150 points
@@ -157,13 +158,21 @@ class Claim:
             of, name = canonical(match[1] or ""), canonical(match[2])
             if name not in names.where or f"d{of}" in names.where:  # a quotient such as d1/d2
                 return match[0]
-            return f" {Target(name, (), names.root(of)).variable} "
+            return f" {Target(name, (), names.root(of)).variable} ".ljust(len(match[0]))
+
+        def as_typed(reason: str, error: FormulaError) -> FormulaError:
+            """References are replaced by names of their own width, so positions still hold."""
+            shown = typed if error.text and len(error.text) == len(typed) else error.text
+            return FormulaError(reason, shown, error.start, error.end)
 
         require_short(text, _LONGEST)
-        text = text.strip().lstrip("=＝≈")
+        text = typed = text.strip().lstrip("=＝≈")
         if _REFERENCE.search(fold(text)):
-            text = _REFERENCE.sub(as_variable, fold(text)).strip()
-        formula = Formula(text)
+            text = _REFERENCE.sub(as_variable, fold(text))
+        try:
+            formula = Formula(text)
+        except FormulaError as error:
+            raise as_typed(error.reason, error) from None
         for name in formula.names:
             names.require_single(name)
         self.is_constant = not formula.names
@@ -174,7 +183,7 @@ class Claim:
             if missing and all(name in names.where for name in missing):
                 return None  # a branch left that step out at this point
             if missing and missing[0][0] == "d" and missing[0][1:] in names.where:
-                raise FormulaError(f"to use {missing[0]}, claim it too, as an earlier step")
+                raise FormulaError(f"{NEEDS_EARLIER}{missing[0][1:]}")
             if missing:  # with every name at hand, the message can suggest one
                 known = {**earlier, **point.numbers(point.named)}
             try:
@@ -183,7 +192,7 @@ class Claim:
                 reason = re.sub(
                     r": give \S+=\.\.\..*", ": the function has no such name", error.reason
                 )
-                raise FormulaError(reason, error.text, error.start, error.end) from None
+                raise as_typed(reason, error) from None
 
         self.evaluate = evaluate
 

@@ -15,8 +15,14 @@ class Diagnosis(NamedTuple):
     detail: str = ""
 
 
+NEEDS_EARLIER = "claim it too, as an earlier step: this uses the gradient of "
+
+
 def unreadable(error: str, is_known: bool, lang: Language) -> str:
     """Errors are in English, so a Chinese report first says what to look at."""
+    if error.startswith(NEEDS_EARLIER):
+        name = error.removeprefix(NEEDS_EARLIER)
+        return say(lang, error, f"这一步用到了 {name} 的梯度，请先写出它。")
     advice = "读不懂这个答案，请检查括号、乘号、变量名和矩阵的形状。"
     if not is_known:
         advice = "这个名称无法对应到函数中的一个变量，或与前面的答案重复。"

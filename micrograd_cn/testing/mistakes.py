@@ -150,12 +150,14 @@ class Search:
         node, root = self.nodes[place], self.first.root
         fork = node.inputs[i]
         stops = [spelled(fork), spelled(node)]
+        several = len({p for p, _ in edges}) > 1
         while node is not root:
+            several |= len(self.consumers[node]) > 1  # the missed branch forks again
             node = self.nodes[self.consumers[node][0][0]]
             if node is root or (node.label and len(stops) < 5):
                 stops.append(node.label or say(self.lang, "output", "输出"))
         uses = max(2, len({place for place, _ in self.consumers[fork]}))
-        return diagnoses.missing_path(stops, uses, len({p for p, _ in edges}) > 1, self.lang)
+        return diagnoses.missing_path(stops, uses, several, self.lang)
 
     def _is_constant(self, edge: Edge) -> bool:
         """Whether the local gradient is the same at any point: to omit it is a sign or a factor."""

@@ -97,6 +97,9 @@ def test_an_argument_with_operators_of_its_own_is_refused():
     ("function", "error", "words"),
     [
         (lambda x: (w * x).log(), mg.DomainError, r"log\(-2.0\)"),
+        (lambda x: x.log(), mg.DomainError, "log"),
+        (lambda x: w * (1 / (x + 1)), mg.DomainError, "/"),
+        (lambda x: w * x**0.5, mg.DomainError, "undefined"),
         (lambda x: [(w * x).sqrt(), w][1], mg.DomainError, "sqrt"),
         (lambda x: (w / (x + 1)).tanh(), mg.DomainError, "/"),
         (lambda x: nn.cross_entropy([w, p], x), IndexError, "class index -1"),

@@ -274,3 +274,18 @@ def test_memory_does_not_grow_with_the_rows():
 
     peak(20_000)  # loads the compiler
     assert peak(1_000_000) < peak(200_000) + 400_000
+
+
+@pytest.mark.parametrize("rows", [3, 2000])
+def test_a_model_that_treats_its_inputs_as_values_works_at_every_size(rows):
+    class Logarithmic(nn.Module):
+        def __init__(self):
+            self.w = Value(1)
+
+        def __call__(self, x):
+            return self.w * x[0].log()
+
+    model, x = Logarithmic(), np.arange(1.0, rows)
+    assert model.predict(x)[:, 0] == pytest.approx(np.log(x))
+    nn.fit(model, x, 2 * np.log(x), epochs=1)
+    assert model.w.data > 1

@@ -145,3 +145,18 @@ def test_a_hint_asks_the_student_for_a_formula_and_not_for_the_teachers_options(
     hint = str(check_gradients("x*y", {"y": 3}, reveal="hint", lang="en"))
     assert "write a formula" in hint and "at=" not in hint
     assert "at=" in str(check_gradients("x*y", {"y": 3}, lang="en"))
+
+
+def test_a_missed_branch_that_forks_again_is_told_as_several_paths():
+    report = check_gradients("a = sin(x); a*a*y + exp(a) + x*y", {"x": "y"}, lang="en")
+    assert "and others like it" in report.findings[0].message
+
+
+def test_an_unreadable_answer_is_quoted_as_it_was_typed():
+    claims = {"y": "2y", "x": "dL/dy*y(1-y"}
+    assert "dL/dy*y(1-y" in check_gradients("y = σ(x); y²", claims, lang="en").findings[0].message
+
+
+def test_a_step_that_rests_on_a_blank_one_asks_for_it():
+    report = check_gradients("y = σ(x); y²", {"y": None, "x": "dL/dy*y(1-y)"}, lang="zh")
+    assert "请先写出它" in str(report)

@@ -80,7 +80,7 @@ class Dresser:
 
     def _is_cut_off(self, nodes: Collection[Value]) -> bool:
         flows = self.graph.flows
-        return self.shows_values and all(flows.get(node) is CUT for node in nodes)
+        return self.shows_gradients and all(flows.get(node) is CUT for node in nodes)
 
     def _is_blank(self, part: Part) -> bool:
         return bool(self.options.blank) and any(x in self.options.blank for x in part.values)
@@ -179,8 +179,8 @@ class Dresser:
                 look.labels.append(self._only_if(shown and not blank, label))
             if local is CUT:
                 look.cross = text(f"cut{index}", "✕", "muted")
-                self._only_if(self.shows_values, look.cross)
-            if (local is CUT and self.shows_values) or self._is_cut_off(part.values):
+                self._only_if(self.shows_gradients, look.cross)
+            if (local is CUT and self.shows_gradients) or self._is_cut_off(part.values):
                 look.curve.colour, look.curve.dashed = "muted", True
             if not self.lit.isdisjoint(wire.values):
                 look.curve.colour, look.curve.pen = "highlight", 3.0
@@ -205,7 +205,7 @@ class Dresser:
         if local := {key for key in labels if key.startswith("local")}:
             entries["local"] = bool(local - self.hidden)
         if any(look.cross for look in self.wires.values()):
-            entries["cut"] = self.shows_values
+            entries["cut"] = self.shows_gradients
         if any(map(is_range, self.folding.parts)):
             entries["range"] = self.shows_values
         if self.written_to:

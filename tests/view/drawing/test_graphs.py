@@ -171,7 +171,9 @@ def test_highlight_lights_every_path_and_nothing_else():
     [lambda a, b: a.max(b), lambda a, b: mg.where(a > b, a, b), lambda a, b: a + b.relu()],
 )
 def test_a_branch_that_was_cut_off_is_dashed_and_crossed(formula):
-    seen = Seen(formula(*mg.variables(a=2, b=-1)))
+    y = formula(*mg.variables(a=2, b=-1))
+    assert Seen(y).texts("cut") == []  # that would give a gradient away
+    seen = Seen(backward(y))
     dashed = [bool(seen.wires_from(name)[0].get("stroke-dasharray")) for name in "ab"]
     assert (dashed, seen.texts("cut")) == ([False, True], ["✕"])
 
