@@ -17,6 +17,11 @@ from .ops import Op
 T = TypeVar("T")
 
 
+def number_of(x: Any) -> float:
+    """A Value's data, or a plain number as a float."""
+    return x.data if isinstance(x, Value) else to_float(x)
+
+
 def evaluate(op: Op, *operands: Any) -> Any:
     """A gate if any operand is a Value, else the operation's value as a float."""
     for x in operands:
@@ -101,7 +106,7 @@ def choose(test: Any, if_true: Any, if_false: Any) -> Any:
 
 def whole_number(index: Any, lowest: int, count: int, what: str) -> int:
     """`index` as an int from `lowest` up to `count` − 1, or an error that calls it `what`."""
-    number = index.data if isinstance(index, Value) else to_float(index)
+    number = number_of(index)
     if not number.is_integer():
         raise ValueError(f"{what} must be a whole number, got {number}")
     if not lowest <= number < count:
@@ -178,10 +183,6 @@ def softmax(values: Iterable[Any]) -> Any:
     return chances
 
 
-def _number(x: Any) -> float:
-    return x.data if isinstance(x, Value) else to_float(x)
-
-
 class ValueMaths:
     """The table's maths functions over Values: with these, a rule builds a graph."""
 
@@ -198,7 +199,7 @@ class ValueMaths:
         return evaluate(ops.POW, a, b)
 
     def equal(self, a: Any, b: Any) -> bool:
-        return _number(a) == _number(b)
+        return number_of(a) == number_of(b)
 
     def where(self, condition: Any, a: Any, b: Any) -> Any:
         return a if condition else b
@@ -206,7 +207,7 @@ class ValueMaths:
     def peak(self, xs: Sequence[Any]) -> Any:
         if active and mode.tracer:
             return mode.tracer.call("peak", xs)
-        return IEEE.peak([*map(_number, xs)])
+        return IEEE.peak([*map(number_of, xs)])
 
 
 VALUES = ValueMaths()

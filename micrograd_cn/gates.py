@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeVar, cast
 from .arrays import mark_cells
 from .closures import Opaque
 from .engine import Value
-from .functional import choose, evaluate
+from .functional import choose, evaluate, number_of
 from .maths import IEEE, is_real, to_float
 from .modes import Scope, mode, using
 from .ops import Op
@@ -87,7 +87,7 @@ class Primitive(Op):
         try:
             with using("ieee", True), using("tracer", None):
                 results = self._graph_grads([Value(x) for x in xs])
-                return [x.data if isinstance(x, Value) else to_float(x) for x in results]
+                return [*map(number_of, results)]
         except (ArithmeticError, ValueError, TypeError):
             return [math.nan] * len(xs)
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..engine import Value
+from ..functional import number_of
 from ..modes import active, mode, no_grad
 from .batch import Batch
 from .eager import eager_mean, eager_row
@@ -90,7 +90,7 @@ class Compiled:
         for row in alarmed:
             with no_grad():
                 flat = eager_row(self.function, rows, row)[1]
-            results[row] = [x.data if isinstance(x, Value) else x for x in flat]
+            results[row] = [*map(number_of, flat)]
         return results.reshape(rows.count, *dimensions(plan.trace.result))
 
     def plan(self, rows: Rows) -> Plan:
@@ -123,6 +123,7 @@ class Compiled:
 def compile(function: Callable[..., Any]) -> Compiled:
     """Compile ordinary code for one sample. Gradients reach every Value it gets or closes over.
 
+    >>> from micrograd_cn import Value
     >>> w = Value(2.0)
     >>> loss = compile(lambda x, y: (w * x - y) ** 2)
     >>> loss.map([1, 2], [0, 0])

@@ -102,12 +102,9 @@ class Plan:
         size = self.layout.size
         for care in range(self.care, len(_GRADIENT_JOBS)):
             program = self.program(_GRADIENT_JOBS[care])
-            found, given, finite = _sums(program, rows, output)
+            found, given = _sums(program, rows, output)
             data = found.item(2 * size + output) / rows.count
-            slopes = [local for _, local in given]
-            if (finite and math.isfinite(sum(slopes))) or not (
-                np.isnan(found[size : 2 * size]).any() or np.isnan(slopes).any()
-            ):
+            if not (np.isnan(found[size : 2 * size]).any() or any(math.isnan(x) for _, x in given)):
                 self.care = care
                 break
             if not program.cuts or math.isnan(data):
@@ -119,8 +116,8 @@ def _unrecorded(data: float) -> Value:
     return record(Unrecorded.OP, data, (), (), ())
 
 
-def _sums(program: Program, rows: Rows, output: int) -> tuple[Any, list[tuple[Value, float]], bool]:
-    """A workspace's record for all the rows, the arguments' gradients, and whether it is finite."""
+def _sums(program: Program, rows: Rows, output: int) -> tuple[Any, list[tuple[Value, float]]]:
+    """A workspace's record for all the rows, and the arguments' gradients."""
     size = program.layout.size
     values = rows.values if program.job.gradient else []
     slopes = {k: np.empty((rows.count, program.tables[k][1])) for k, _, _ in values}
@@ -141,4 +138,4 @@ def _sums(program: Program, rows: Rows, output: int) -> tuple[Any, list[tuple[Va
     given: list[tuple[Value, float]] = []
     for position, places, items in values:
         given += zip(items, slopes[position].take(places).tolist(), strict=True)
-    return found, given, bool(np.isfinite(found[size:]).all())
+    return found, given

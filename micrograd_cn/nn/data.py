@@ -1,6 +1,6 @@
 """Read the tables that people have, and name the row and column of whatever is wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -115,6 +115,12 @@ def as_numbers(table: NDArray[Any], name: str, given: Any = None) -> NDArray[Any
         what = "missing (NaN)" if np.isnan(table[position]) else "infinite"
         raise ValueError(f"{cell(name, position, given)} is {what}: fill it in, or drop the row")
     return table
+
+
+def require_rows(targets: Sized, count: int) -> None:
+    """Raise unless y has as many rows as X, which has `count`."""
+    if len(targets) != count:
+        raise ValueError(f"X has {count} rows, but y has {len(targets)}")
 
 
 def read_inputs(X: Any, width: int | None = None) -> NDArray[Any]:

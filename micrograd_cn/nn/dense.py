@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import Value
-from ..maths import to_float
+from ..functional import number_of
 from .activations import Activation
 from .networks import MLP, Layer
 from .neurons import MPNeuron, Neuron, StoredWeights
@@ -36,13 +35,9 @@ def _require(part: Any, kinds: tuple[type, ...], where: str, action: str) -> Non
         raise TypeError(f"cannot {action}: {where} is a {type(part).__name__}{own}, not {expected}")
 
 
-def _number(x: Any) -> float:
-    return x.data if isinstance(x, Value) else to_float(x)
-
-
 def _numbers(weights: list[Any]) -> Any:
     stored = StoredWeights.of(weights)
-    return stored.data() if stored else [*map(_number, weights)]
+    return stored.data() if stored else [*map(number_of, weights)]
 
 
 def read_layers(model: Any, action: str) -> list[Dense]:
@@ -75,7 +70,7 @@ def _dense(neurons: list[Any]) -> Dense:
     return Dense(
         np.array([_numbers(neuron.w) for neuron in neurons]),
         np.array(
-            [_number(n.b) if isinstance(n, Neuron) else -_number(n.threshold) for n in neurons]
+            [number_of(n.b) if isinstance(n, Neuron) else -number_of(n.threshold) for n in neurons]
         ),
         [neuron.activation for neuron in neurons],
     )

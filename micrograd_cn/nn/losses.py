@@ -16,6 +16,13 @@ def listed(x: Any) -> list[Any]:
     return [x] if isinstance(x, Value) or is_real(x) else F.flatten(x)
 
 
+def one_value(result: Any) -> Value:
+    """What a user's loss returned, once it is known to be one Value."""
+    if not isinstance(result, Value):
+        raise TypeError(f"the loss must return one Value, got {type(result).__name__}")
+    return result
+
+
 def _pairs(prediction: Any, target: Any) -> list[tuple[Any, Any]]:
     ys, ts = listed(prediction), listed(target)
     if len(ys) != len(ts) or not ys:

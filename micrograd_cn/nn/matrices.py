@@ -15,8 +15,9 @@ from ..language import Language, resolve, say
 from ..modes import using
 from ..notation import short_number
 from .activations import ACTIVATIONS, Activation
-from .data import inputs_of
+from .data import inputs_of, require_rows
 from .dense import read_layers
+from .losses import one_value
 from .targets import Targets, read_loss
 
 Matrix = NDArray[np.float64]
@@ -60,8 +61,8 @@ def matrix_backprop(
     layers = read_layers(model, "write this model as matrices")
     inputs = inputs_of(model, X).T.astype(float)
     targets = Targets(y, loss, len(layers[-1].b), model.classes)
-    if len(targets) != (h := inputs.shape[1]):
-        raise ValueError(f"X has {h} rows, but y has {len(targets)}")
+    h = inputs.shape[1]
+    require_rows(targets, h)
 
     with np.errstate(all="ignore"), using("recording", True):
         forward = []
@@ -113,9 +114,7 @@ def _loss_gradients(
     losses, columns = [], []
     for column, target in zip(outputs.T, targets[:] * 1.0, strict=True):
         ys = [*map(Value, column.tolist())]
-        result = loss(ys[0] if len(ys) == 1 else ys, target)
-        if not isinstance(result, Value):
-            raise TypeError(f"the loss must return one Value, got {type(result).__name__}")
+        result = one_value(loss(ys[0] if len(ys) == 1 else ys, target))
         flows = gradients(result)
         if not parameters.isdisjoint(flows):
             raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 from .. import functional as F
 from ..engine import Value, topological_order
 from . import losses
-from .losses import listed
+from .losses import listed, one_value
 from .targets import BY_CLASS, BY_PROBABILITY, cutoff_for
 
 _TAKES_LOGITS = (losses.cross_entropy, losses.binary_cross_entropy_with_logits)
@@ -58,9 +58,7 @@ def refuse_wrong_outputs(outputs: list[Any], loss: Any) -> None:
 
 def refuse_no_gradient(result: Any, parameters: Sequence[Value]) -> None:
     """Raise if one row's loss shows that gradient descent could not move the parameters."""
-    if not isinstance(result, Value):
-        raise TypeError(f"the loss must return one Value, got {type(result).__name__}")
-    nodes = topological_order(result)
+    nodes = topological_order(one_value(result))
     trained = set(parameters).intersection(nodes)
     if not trained and result.inputs:
         raise ValueError("the loss does not depend on the optimiser's parameters: whose are they?")

@@ -1,19 +1,18 @@
 """The perceptron rule: how an MP neuron learns, since its step gives no gradient."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import ops
 from ..engine import Value
 from ..errors import DomainError
+from ..functional import number_of
 from ..maths import IEEE, to_float
+from .data import cell, chunks, first_where, inputs_of, require_rows
+from .history import History
 from .losses import binary_cross_entropy
 from .neurons import MPNeuron, whole_size
-
-if TYPE_CHECKING:
-    from .history import History
+from .targets import Targets
 
 
 def perceptron(neuron: MPNeuron, X: Any, y: Any, lr: float = 0.1, epochs: int = 100) -> History:
@@ -25,10 +24,6 @@ def perceptron(neuron: MPNeuron, X: Any, y: Any, lr: float = 0.1, epochs: int = 
     >>> perceptron(AND, [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1], lr=1).accuracy[-1], AND
     (1.0, MPNeuron([2, 1], threshold=3))
     """
-    from .data import cell, chunks, first_where, inputs_of
-    from .history import History
-    from .targets import Targets
-
     if not isinstance(neuron, MPNeuron) or neuron.activation != "step":
         raise TypeError(
             "the perceptron rule trains one nn.MPNeuron with the step activation: "
@@ -38,14 +33,13 @@ def perceptron(neuron: MPNeuron, X: Any, y: Any, lr: float = 0.1, epochs: int = 
         raise ValueError(f"lr must be a positive number, got {lr}")
     epochs, inputs = whole_size(epochs, "epochs"), inputs_of(neuron, X)
     targets = Targets(y, binary_cross_entropy, 1, neuron.classes)
-    if len(targets) != len(inputs):
-        raise ValueError(f"X has {len(inputs)} rows, but y has {len(targets)}")
+    require_rows(targets, len(inputs))
     if wrong := first_where(targets[:], lambda t: (t != 0) & (t != 1)):
         raise ValueError(f"{cell('y', wrong)} is not 0 or 1, which are all that a step can give")
 
     # The threshold is the weight of one more input, which is always −1.
     held = [*neuron.w, neuron.threshold]
-    weights = [w.data if isinstance(w, Value) else to_float(w) for w in held]
+    weights = [*map(number_of, held)]
     rates = [lr if isinstance(w, Value) else 0.0 for w in held]  # a plain number stays fixed
     history = History()
     while len(history.loss) < epochs and history.loss[-1:] != [0.0]:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ..compiler import compile
 from ..compiler.eager import run_on_numbers
-from ..engine import Value
 from ..errors import CompileError
+from ..functional import number_of
 from ..modes import no_grad
 from .data import inputs_of
 from .losses import listed
@@ -36,7 +36,10 @@ def say_why_eager(error: CompileError) -> None:
 
 
 def predict(model: Any, X: Any) -> NDArray[Any]:
-    table = inputs_of(model, X)
+    return _outputs(model, inputs_of(model, X))
+
+
+def _outputs(model: Any, table: NDArray[Any]) -> NDArray[Any]:
     if "predict" in model._memo.compiled or worth_compiling(len(table), len(model.parameters())):
         try:
             return compiled_for(model, "predict", model).map(table).reshape(len(table), -1)
@@ -44,9 +47,7 @@ def predict(model: Any, X: Any) -> NDArray[Any]:
             say_why_eager(error)
     with no_grad():
         outputs = [listed(run_on_numbers(model, row)) for row in table.astype(float)]
-    return np.array(
-        [[y.data if isinstance(y, Value) else y for y in row] for row in outputs], float
-    )
+    return np.array([[*map(number_of, row)] for row in outputs], float)
 
 
 def cutoff_of(model: Any, row: Any) -> float:
@@ -59,7 +60,7 @@ def cutoff_of(model: Any, row: Any) -> float:
 
 def classify(model: Any, X: Any) -> NDArray[Any]:
     table = inputs_of(model, X)
-    outputs = predict(model, table)
+    outputs = _outputs(model, table)
     if outputs.shape[1] > 1:
         chosen = outputs.argmax(axis=1)
     else:

@@ -11,7 +11,7 @@ from ..compiler.eager import run_on_numbers
 from ..errors import CompileError
 from ..modes import using
 from .batches import Batches
-from .data import column_names, inputs_of
+from .data import column_names, inputs_of, require_rows
 from .history import History
 from .losses import listed
 from .module import Module
@@ -67,8 +67,7 @@ def fit(
         refuse_wrong_outputs(listed(output), loss)
         known = getattr(model, "classes", None)
         targets = Targets(y, loss, len(listed(output)), known if isinstance(known, list) else None)
-        if len(targets) != len(inputs):
-            raise ValueError(f"X has {len(inputs)} rows, but y has {len(targets)}")
+        require_rows(targets, len(inputs))
         refuse_no_gradient(
             run_on_numbers(lambda target: loss(output, target), (targets[:1] * 1.0)[0]), parameters
         )

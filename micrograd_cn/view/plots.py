@@ -14,7 +14,16 @@ from numpy.typing import NDArray
 from ..engine import Value
 from ..language import resolve, say
 from ..nn.activations import ACTIVATIONS, Activation, read_activation
-from ..nn.data import as_table, cell, column_names, each, first_where, is_missing, read_inputs
+from ..nn.data import (
+    as_table,
+    cell,
+    column_names,
+    each,
+    first_where,
+    is_missing,
+    read_inputs,
+    require_rows,
+)
 from ..nn.history import History
 from ..nn.matrices import matrix_backprop
 from ..nn.prediction import cutoff_of
@@ -129,8 +138,7 @@ def plot_boundary(
 
 def _labels(y: Any, rows: int) -> NDArray[Any]:
     table = as_table(y, "y")
-    if len(table) != rows:
-        raise ValueError(f"X has {rows} rows, but y has {len(table)}")
+    require_rows(table, rows)
     if missing := first_where(table, each(is_missing)):
         raise ValueError(f"{cell('y', missing)} is missing")
     return table.argmax(axis=1) if table.size > rows else table.ravel()
